@@ -1,0 +1,131 @@
+"""Commands in flight. Each gets exactly one answer, and a client's key gets it again."""
+
+import asyncio
+import hashlib
+import logging
+from collections import defaultdict
+from functools import partial
+
+import msgspec
+from msgspec import Struct
+
+from waystation.engine.draft import Draft, Ledger
+from waystation.engine.inbox import Delivery, Inbox
+from waystation.kernel.errors import Refused
+from waystation.kernel.facts import Meta, new_id
+from waystation.kernel.manifest import Registry
+from waystation.kernel.staging import Answer, Input, Packet
+from waystation.kernel.topics import Failure, Message
+
+log = logging.getLogger(__name__)
+
+
+class OpenCall(Struct, frozen=True, kw_only=True):
+    topic: str
+    provider: str
+    meta: Meta
+    key: str | None = None
+    """Set when a client called."""
+    caller: str | None = None
+    """Set when a plugin called."""
+    then: Packet | None = None
+
+
+class KeyUse(Struct):
+    digest: bytes
+    answer: Answer | None = None
+
+
+class Calls:
+    def __init__(self, draft: Draft, inbox: Inbox, registry: Registry) -> None:
+        self._draft = draft
+        self._inbox = inbox
+        self._registry = registry
+        self._open = Ledger(draft, "calls", OpenCall)
+        self._keys = Ledger(draft, "keys", KeyUse)
+        self._waiting: dict[str, list[asyncio.Future[Answer]]] = defaultdict(list)
+
+    def from_client(
+        self, command: Message, key: str, meta: Meta, waiter: asyncio.Future[Answer]
+    ) -> Delivery | None:
+        """The command's first delivery, or None when its key or a refusal settles it."""
+        payload = msgspec.json.encode(command, order="deterministic")
+        digest = hashlib.sha256(command.topic.encode() + payload).digest()
+        used = self._keys.get(key)
+        try:
+            if used and used.digest != digest:
+                raise Refused(
+                    f"The key {key!r} was already used for a different request.",
+                    next_step="Use a new key, or repeat the first request exactly.",
+                    code="conflict",
+                )
+            provider = self._registry.provider(command)
+        except Refused as refusal:
+            self._tell([waiter], Answer(failure=Failure.of(refusal)))
+            return None
+        if used and used.answer:
+            self._tell([waiter], used.answer)
+            return None
+        self._waiting[key].append(waiter)
+        if used:
+            return None
+        self._keys.put(key, KeyUse(digest))
+        call = OpenCall(topic=command.topic, provider=provider, meta=meta, key=key)
+        return Delivery(provider, self._begin(call, payload))
+
+    def from_plugin(self, caller: str, command: Packet, then: Packet | None, meta: Meta) -> None:
+        message = self._registry.topic(command.topic).parse(command.payload)
+        try:
+            provider = self._registry.provider(message)
+        except Refused as refusal:
+            unsent = OpenCall(topic=command.topic, provider="", meta=meta, caller=caller, then=then)
+            self._return(unsent, Answer(failure=Failure.of(refusal)), meta.actor)
+            return
+        call = OpenCall(topic=command.topic, provider=provider, meta=meta, caller=caller, then=then)
+        self._inbox.post(provider, self._begin(call, command.payload))
+
+    def answer(self, provider: str, call_id: str, answer: Answer, actor: str) -> None:
+        call = self._finish(provider, call_id)
+        if answer.failure is None:
+            self._registry.topic(call.topic).check_result(answer.result)
+        if call.key is not None and (used := self._keys.get(call.key)):
+            self._keys.put(call.key, KeyUse(used.digest, answer))
+        self._return(call, answer, actor)
+
+    def reject(self, provider: str, call_id: str, failure: Failure) -> None:
+        """Fail a call whose step was undone. It changed nothing, so its key is free again."""
+        call = self._finish(provider, call_id)
+        if call.key is not None:
+            self._keys.delete(call.key)
+        self._return(call, Answer(failure=failure), call.meta.actor)
+
+    def _begin(self, call: OpenCall, payload: bytes) -> Input:
+        call_id = new_id(8)
+        self._open.put(call_id, call)
+        return Input(Packet(call.topic, payload), call.meta, call=call_id)
+
+    def _finish(self, provider: str, call_id: str) -> OpenCall:
+        call = self._open.get(call_id)
+        if call is None or call.provider != provider:
+            raise LookupError(f"`{provider}` has no unanswered call {call_id}")
+        self._open.delete(call_id)
+        return call
+
+    def _return(self, call: OpenCall, answer: Answer, actor: str) -> None:
+        if (key := call.key) is not None:
+            waiters = self._waiting.pop(key, [])
+            self._draft.on_undo(lambda: self._waiting[key].extend(waiters))
+            self._tell(waiters, answer)
+        elif call.caller and call.then:
+            self._inbox.post(call.caller, Input(call.then, call.meta.by(actor), answer=answer))
+        elif answer.failure:
+            log.warning("%s called %s, which failed: %s", call.caller, call.topic, answer.failure)
+
+    def _tell(self, waiters: list[asyncio.Future[Answer]], answer: Answer) -> None:
+        for waiter in waiters:
+            self._draft.after_commit(partial(_resolve, waiter, answer))
+
+
+def _resolve(waiter: asyncio.Future[Answer], answer: Answer) -> None:
+    if not waiter.done():  # Its client may have given up.
+        waiter.set_result(answer)

@@ -1,0 +1,131 @@
+"""The next transaction: what steps have staged since the last commit."""
+
+import time
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Generic, Protocol, TypeVar
+
+import msgspec
+from msgspec import Raw
+
+from waystation.engine.journal import Address, Journal
+from waystation.kernel.facts import Fact, Meta, Outcome
+
+T = TypeVar("T")
+
+LAST_KEY = "\U0010ffff"
+ALL_ROWS = 2**62
+
+
+class Rows(Protocol):
+    """The journal, for what is committed, or the draft, for what will be."""
+
+    def get(self, table: Address, key: str) -> bytes | None: ...
+
+    def scan(
+        self, table: Address, start: str, stop: str, limit: int
+    ) -> list[tuple[str, bytes]]: ...
+
+
+class Draft:
+    """Reads see staged changes over committed rows. Nothing leaves before `commit`."""
+
+    def __init__(self, journal: Journal, on_change: Callable[[], None]) -> None:
+        self.journal = journal
+        self._on_change = on_change
+        self._changes: dict[Address, dict[str, bytes | None]] = defaultdict(dict)
+        self._facts: list[Fact] = []
+        self._preparations: list[Callable[[], object]] = []
+        self._effects: list[Callable[[], object]] = []
+        self._undo: list[Callable[[], object]] = []
+
+    @property
+    def empty(self) -> bool:
+        return not self._undo
+
+    def get(self, table: Address, key: str) -> bytes | None:
+        staged = self._changes.get(table)
+        return staged[key] if staged and key in staged else self.journal.get(table, key)
+
+    def scan(self, table: Address, start: str, stop: str, limit: int) -> list[tuple[str, bytes]]:
+        staged = {k: v for k, v in self._changes.get(table, {}).items() if start <= k < stop}
+        rows = dict(self.journal.scan(table, start, stop, limit + len(staged))) | staged
+        return sorted((key, value) for key, value in rows.items() if value is not None)[:limit]
+
+    def put(self, table: Address, key: str, value: bytes | None) -> None:
+        key.encode()  # A key that SQLite cannot store must fail its step, not the commit.
+        rows = self._changes[table]
+        if key in rows:
+            before = rows[key]
+            self.on_undo(lambda: rows.update({key: before}))
+        else:
+            self.on_undo(lambda: rows.pop(key))
+        rows[key] = value
+
+    def record(self, phase: str, outcome: Outcome | None, meta: Meta, payload: bytes) -> None:
+        seq = self.journal.head + len(self._facts) + 1
+        self._append(self._facts, Fact(seq, time.time(), phase, outcome, meta, Raw(payload)))
+
+    def before_commit(self, preparation: Callable[[], object]) -> None:
+        """Run a repeatable write that the commit depends on."""
+        self._append(self._preparations, preparation)
+
+    def after_commit(self, effect: Callable[[], object]) -> None:
+        self._append(self._effects, effect)
+
+    def on_undo(self, undo: Callable[[], object]) -> None:
+        self._undo.append(undo)
+        self._on_change()
+
+    def _append(self, items: list[T], item: T) -> None:
+        items.append(item)
+        self.on_undo(items.pop)
+
+    @contextmanager
+    def atomic(self) -> Iterator[None]:
+        """Take back everything that the block staged if it raises."""
+        mark = len(self._undo)
+        try:
+            yield
+        except BaseException:
+            while len(self._undo) > mark:
+                self._undo.pop()()
+            raise
+
+    def commit(self) -> list[Callable[[], object]]:
+        """Sync the draft and return the effects that may now leave. On failure it stays whole."""
+        for prepare in self._preparations:
+            prepare()
+        if self._facts or any(self._changes.values()):
+            self.journal.commit(self._changes, self._facts)
+        effects = self._effects
+        self._changes = defaultdict(dict)
+        self._facts, self._preparations, self._effects, self._undo = [], [], [], []
+        return effects
+
+
+class Ledger(Generic[T]):
+    """One of the engine's own tables. They share the plugins' store, and so their commit."""
+
+    def __init__(self, draft: Draft, name: str, row: type[T]) -> None:
+        self._draft = draft
+        self._table = ("", name)
+        self._decode = msgspec.msgpack.Decoder(row).decode
+
+    def get(self, key: str, *, committed: bool = False) -> T | None:
+        value = self._rows(committed).get(self._table, key)
+        return None if value is None else self._decode(value)
+
+    def items(self, prefix: str = "", *, committed: bool = False) -> list[tuple[str, T]]:
+        rows = self._rows(committed).scan(self._table, prefix, prefix + LAST_KEY, ALL_ROWS)
+        return [(key, self._decode(value)) for key, value in rows]
+
+    def put(self, key: str, row: T) -> None:
+        self._draft.put(self._table, key, msgspec.msgpack.encode(row))
+
+    def delete(self, key: str) -> None:
+        self._draft.put(self._table, key, None)
+
+    def _rows(self, committed: bool) -> Rows:
+        return self._draft.journal if committed else self._draft

@@ -1,0 +1,141 @@
+"""The one writer: it runs the steps that are due, commits them together, then lets effects out."""
+
+import asyncio
+import logging
+import sqlite3
+from collections.abc import Callable, Iterable, Mapping
+from pathlib import Path
+
+from waystation.engine.draft import Draft
+from waystation.engine.environments import Environments
+from waystation.engine.inbox import Inbox
+from waystation.engine.journal import Journal
+from waystation.engine.ports import Host, Reader, Settings
+from waystation.engine.steps import Steps
+from waystation.kernel.errors import Refused
+from waystation.kernel.facts import Meta
+from waystation.kernel.staging import Answer, Packet
+
+log = logging.getLogger(__name__)
+
+STEPS_PER_COMMIT = 1000
+RETRY_SECONDS = 0.1
+
+
+class Engine:
+    def __init__(
+        self, journal: Journal, hosts: Iterable[Host], settings: Settings, environments: Path
+    ) -> None:
+        self.journal = journal
+        self.paused: str | None = None
+        """Why the journal takes no commit at the moment."""
+        self._settings = settings
+        self._hosts = {host.manifest.name: host for host in hosts}
+        self._due = asyncio.Event()
+        self._committed = asyncio.Event()
+        self._draft = Draft(journal, on_change=self._due.set)
+        self._inbox = Inbox(self._draft)
+        self.environments = Environments(self._draft, environments)
+        self._steps = Steps(self._draft, self._inbox, self._hosts, settings, self.environments)
+        self.workers = self._steps.workers
+        self.timers = self._steps.timers
+        self.dead_letters = self._steps.dead_letters
+
+    async def run(self) -> None:
+        """Serve until cancelled. What is uncommitted by then is as if the process had died."""
+        self._steps.jobs.recover()
+        self.timers.release()
+        try:
+            while True:
+                self._run_due_steps()
+                await self._commit()
+                if self.idle:
+                    self._due.clear()
+                    await self._due.wait()
+                else:
+                    await asyncio.sleep(0)
+        finally:
+            self.timers.hold()
+            await self._steps.jobs.close()
+
+    @property
+    def idle(self) -> bool:
+        return self._draft.empty and not self._inbox.claims
+
+    async def send(
+        self,
+        packet: Packet,
+        *,
+        key: str,
+        actor: str,
+        environment: Mapping[str, str] | None = None,
+    ) -> bytes:
+        """Answer a client's query now, or its command once that has been committed."""
+        topic = self._steps.registry.topic(packet.topic)
+        message = topic.parse(packet.payload)
+        if topic.kind == "event":
+            raise Refused(f"`{topic.name}` is an event, which only a plugin can publish.")
+        if topic.kind == "query":
+            plugin = self._steps.registry.provider(message)
+            reader = Reader(plugin, self.journal, self.journal, self._settings)
+            result = self._hosts[plugin].query(packet, reader)
+            topic.check_result(result)
+            return result
+        waiter: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
+
+        def step() -> None:
+            # Run from here, because the environment must not travel in a stored input.
+            if delivery := self._steps.calls.from_client(message, key, Meta.root(actor), waiter):
+                self._steps.run(delivery, environment)
+
+        self._inbox.offer(step)
+        answer = await waiter
+        if answer.failure:
+            raise answer.failure.error()
+        return answer.result
+
+    async def flush(self) -> None:
+        """Wait until every input offered so far has been handled and committed."""
+        done = asyncio.Event()
+        self._inbox.offer(lambda: self._draft.after_commit(done.set))
+        await done.wait()
+
+    async def facts_after(self, seq: int) -> None:
+        """Wait until a later fact has been committed."""
+        while self.journal.head <= seq:
+            await self._committed.wait()
+
+    def _run_due_steps(self) -> None:
+        for _ in range(STEPS_PER_COMMIT):
+            if not self._inbox.claims:
+                return
+            if delivery := self._inbox.claims.popleft()():
+                self._steps.run(delivery)
+
+    async def _commit(self) -> None:
+        for effect in await self._sync():
+            try:
+                effect()
+            except Exception:
+                log.exception("an effect failed after its commit")
+        self._committed.set()
+        self._committed.clear()
+
+    async def _sync(self) -> list[Callable[[], object]]:
+        """Commit the draft, however long the journal stays locked or its disk full."""
+        while True:
+            self.timers.save_clock()
+            try:
+                effects = self._draft.commit()
+            except (sqlite3.OperationalError, OSError) as error:
+                if self.paused is None:
+                    log.warning("steps are paused: the journal takes no commit: %s", error)
+                    self.timers.hold()
+                self.paused = str(error)
+                await asyncio.sleep(RETRY_SECONDS)
+                continue
+            if self.paused is not None:
+                log.info("steps go on")
+                self.paused = None
+                self.timers.release()
+            return effects

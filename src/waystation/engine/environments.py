@@ -1,0 +1,68 @@
+"""Callers' environments. They hold keys, so they live in private files and never in the journal."""
+
+import json
+import os
+from collections.abc import Mapping
+from functools import partial
+from pathlib import Path
+
+from waystation.engine.draft import Draft, Ledger
+from waystation.kernel.errors import Refused
+from waystation.kernel.staging import KeepEnvironment
+
+
+class Environments:
+    def __init__(self, draft: Draft, folder: Path) -> None:
+        self._draft = draft
+        self._folder = folder
+        self._holders = Ledger(draft, "environments", str)
+        folder.mkdir(mode=0o700, exist_ok=True)
+        for file in folder.iterdir():  # Left by a crash on either side of a commit.
+            if self._holders.get(file.name) is None:
+                file.unlink()
+
+    def keep(self, plugin: str, keep: KeepEnvironment, callers: Mapping[str, str] | None) -> None:
+        if not keep.handle.isalnum() or self._holders.get(keep.handle):
+            raise ValueError(f"{keep.handle!r} is not a new handle")
+        inherited = os.environ if callers is None else callers
+        values = {name: value for name, value in inherited.items() if name not in keep.drop}
+        values |= keep.add
+        for name, defaults in keep.defaults.items():
+            try:
+                values[name] = json.dumps(_merge(defaults, json.loads(values.get(name) or "{}")))
+            except ValueError as error:
+                message = f"The environment variable {name} is not plain JSON: {error}."
+                raise Refused(message, next_step="Correct or unset it.", code="config") from None
+        self._holders.put(keep.handle, plugin)
+        self._draft.before_commit(partial(self._write, keep.handle, values))
+
+    def release(self, plugin: str, handle: str) -> None:
+        if self._holders.get(handle) != plugin:
+            raise LookupError(f"`{plugin}` holds no environment {handle}")
+        self._holders.delete(handle)
+        self._draft.after_commit(partial((self._folder / handle).unlink, missing_ok=True))
+
+    def read(self, handle: str | None) -> dict[str, str]:
+        if handle is None:
+            return dict(os.environ)
+        if self._holders.get(handle, committed=True) is None:
+            raise FileNotFoundError(f"the environment {handle} has been released")
+        values: dict[str, str] = json.loads((self._folder / handle).read_bytes())
+        return values
+
+    def _write(self, handle: str, values: dict[str, str]) -> None:
+        with open(self._folder / handle, "w", opener=partial(os.open, mode=0o600)) as file:
+            json.dump(values, file)
+            file.flush()
+            os.fsync(file.fileno())
+        folder = os.open(self._folder, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
+
+
+def _merge(under: object, over: object) -> object:
+    if isinstance(under, dict) and isinstance(over, dict):
+        return under | {key: _merge(under.get(key), value) for key, value in over.items()}
+    return over

@@ -1,0 +1,106 @@
+"""The SQLite file that holds all committed truth: state rows and facts."""
+
+import os
+import sqlite3
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
+from pathlib import Path
+
+from msgspec import Raw
+
+from waystation.engine import migrations
+from waystation.kernel.errors import Refused
+from waystation.kernel.facts import Fact, FactFilter, Meta
+
+Address = tuple[str, str]
+"""A table: its owner and its name."""
+Changes = Mapping[Address, Mapping[str, bytes | None]]
+
+_PUT = "INSERT INTO state VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value"
+_DELETE = "DELETE FROM state WHERE owner = ? AND name = ? AND key = ?"
+_APPEND = "INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+
+
+class Journal:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))  # SQLite's own would be 0644.
+        self._db = sqlite3.connect(path, isolation_level=None)
+        try:
+            version = migrations.check_version(self._db, str(path))
+            self._db.execute("PRAGMA journal_mode = WAL")
+            self._db.execute("PRAGMA synchronous = FULL")
+            self._db.execute("PRAGMA fullfsync = ON")
+            migrations.migrate(self._db, version)
+            self._db.execute("PRAGMA busy_timeout = 0")  # The engine waits, without blocking.
+            self.identity: str = self._db.execute("SELECT id FROM identity").fetchone()[0]
+            self.head: int = self._db.execute("SELECT max(seq) FROM facts").fetchone()[0] or 0
+        except sqlite3.DatabaseError as error:
+            self.close()
+            raise Refused(
+                f"The journal {path} cannot be opened: {error}.",
+                next_step="If it is damaged, restore a copy, or move it away to start afresh.",
+            ) from None
+        except Refused:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._db.close()
+
+    def commit(self, changes: Changes, facts: Sequence[Fact]) -> None:
+        """Write and sync all of it, or raise and write none of it."""
+        with self._db as db:
+            db.execute("BEGIN IMMEDIATE")
+            for table, rows in changes.items():
+                for key, value in rows.items():
+                    if value is None:
+                        db.execute(_DELETE, (*table, key))
+                    else:
+                        db.execute(_PUT, (*table, key, value))
+            db.executemany(_APPEND, map(_fact_row, facts))
+        self.head += len(facts)
+
+    def get(self, table: Address, key: str) -> bytes | None:
+        row = self._db.execute(
+            "SELECT value FROM state WHERE owner = ? AND name = ? AND key = ?", (*table, key)
+        ).fetchone()
+        return row[0] if row else None
+
+    def scan(self, table: Address, start: str, stop: str, limit: int) -> list[tuple[str, bytes]]:
+        """Up to `limit` rows with `start <= key < stop`, in order."""
+        return self._db.execute(
+            "SELECT key, value FROM state WHERE owner = ? AND name = ? AND key >= ? AND key < ?"
+            " ORDER BY key LIMIT ?",
+            (*table, start, stop, limit),
+        ).fetchall()
+
+    def facts(self, wanted: FactFilter) -> Iterator[Fact]:
+        """Matching facts in order. Finish or close the iterator before the next commit."""
+        terms = ["seq > ?"]
+        values: list[object] = [wanted.after]
+        for column, value in (("run", wanted.run), ("conversation", wanted.conversation)):
+            if value is not None:
+                terms.append(f"{column} = ?")
+                values.append(value)
+        if wanted.phases:
+            terms.append(f"phase IN ({', '.join('?' * len(wanted.phases))})")
+            values.extend(wanted.phases)
+        query = f"SELECT * FROM facts WHERE {' AND '.join(terms)} ORDER BY seq"
+        with closing(self._db.execute(query, values)) as rows:
+            for seq, time, phase, outcome, *meta, payload in rows:
+                fields = dict(zip(Meta.__struct_fields__, meta, strict=True))
+                yield Fact(seq, time, phase, outcome, Meta(**fields), Raw(payload))
+
+    def damage(self) -> list[str]:
+        """What SQLite's own check finds. It has its own connection, so a thread may run it."""
+        with closing(sqlite3.connect(self.path)) as db:
+            try:
+                return [row[0] for row in db.execute("PRAGMA quick_check") if row[0] != "ok"]
+            except sqlite3.DatabaseError as error:
+                return [str(error)]
+
+
+def _fact_row(fact: Fact) -> tuple[object, ...]:
+    meta = (getattr(fact.meta, name) for name in Meta.__struct_fields__)
+    return (fact.seq, fact.time, fact.phase, fact.outcome, *meta, bytes(fact.payload))

@@ -1,0 +1,156 @@
+"""One step: hand an input to its plugin, then stage all that it asked for, or none of it."""
+
+import logging
+from collections.abc import Mapping
+
+import msgspec
+
+from waystation.engine.calls import Calls
+from waystation.engine.draft import Draft, Ledger
+from waystation.engine.environments import Environments
+from waystation.engine.inbox import Delivery, Inbox
+from waystation.engine.jobs import Jobs
+from waystation.engine.ports import Host, Reader, Settings
+from waystation.engine.timers import Timers
+from waystation.engine.workers import Workers
+from waystation.kernel import staging
+from waystation.kernel.errors import Refused
+from waystation.kernel.facts import Meta, new_id
+from waystation.kernel.manifest import Registry
+from waystation.kernel.staging import Action, Input, Packet
+from waystation.kernel.topics import Failure, Kind, Message
+from waystation.kernel.workers import Output, Skipped
+
+log = logging.getLogger(__name__)
+
+HEAD_BYTES = 1024
+"""How much of skipped output its owner is shown."""
+
+
+class DeadLetter(msgspec.Struct, frozen=True):
+    delivery: Delivery
+    error: str
+
+
+class Steps:
+    def __init__(
+        self,
+        draft: Draft,
+        inbox: Inbox,
+        hosts: Mapping[str, Host],
+        settings: Settings,
+        environments: Environments,
+    ) -> None:
+        self._draft = draft
+        self._inbox = inbox
+        self._hosts = hosts
+        self._settings = settings
+        self._spans = Ledger(draft, "spans", Meta)
+        self.environments = environments
+        self.registry = Registry(host.manifest for host in hosts.values())
+        self.calls = Calls(draft, inbox, self.registry)
+        self.timers = Timers(draft, inbox)
+        self.jobs = Jobs(draft, inbox, hosts)
+        self.workers = Workers(draft, inbox)
+        self.dead_letters = Ledger(draft, "dead_letters", DeadLetter)
+
+    def run(self, delivery: Delivery, environment: Mapping[str, str] | None = None) -> None:
+        plugin, given = delivery.plugin, delivery.input
+        reader = Reader(plugin, self._draft, self._draft.journal, self._settings)
+        try:
+            with self._draft.atomic():
+                for action in self._hosts[plugin].step(given, reader):
+                    self._apply(plugin, action, self._meta(plugin, action, given), environment)
+        except Exception as error:
+            if isinstance(error, Refused) and given.call:
+                self.calls.reject(plugin, given.call, Failure.of(error))
+            elif given.packet.topic == Output.topic:
+                self._salvage(delivery, error)
+            else:
+                self._park(delivery, error)
+
+    def _salvage(self, delivery: Delivery, error: Exception) -> None:
+        """Retry a failed batch item by item, so that only the bad item is lost to its owner."""
+        batch = msgspec.json.decode(delivery.input.packet.payload, type=Output)
+        notes: list[Message]
+        if len(batch.items) > 1:
+            notes = [msgspec.structs.replace(batch, items=[item]) for item in batch.items]
+        else:
+            self._park(delivery, error)
+            reason = f"`{delivery.plugin}` could not handle it"
+            notes = [Skipped(batch.worker, batch.label, reason, batch.items[0][:HEAD_BYTES])]
+        for note in notes:
+            self.run(Delivery(delivery.plugin, Input(Packet.of(note), delivery.input.meta)))
+
+    def _park(self, delivery: Delivery, error: Exception) -> None:
+        plugin, given, letter = delivery.plugin, delivery.input, new_id()
+        log.error(
+            "%s failed on %s: dead letter %s", plugin, given.packet.topic, letter, exc_info=error
+        )
+        self.dead_letters.put(letter, DeadLetter(delivery, repr(error)))
+        about = {"id": letter, "plugin": plugin, "topic": given.packet.topic}
+        self._draft.record("input.parked", "failed", given.meta, msgspec.json.encode(about))
+        if given.call:
+            message = f"The plugin `{plugin}` failed on `{given.packet.topic}`: {error!r}."
+            next_step = "Nothing was changed. See `waystation station logs`."
+            self.calls.reject(plugin, given.call, Failure("failed", message, next_step))
+
+    def _meta(self, plugin: str, action: Action, given: Input) -> Meta:
+        if action.within is None:
+            return given.meta
+        span = self._spans.get(f"{plugin}/{action.within}")
+        if span is None:
+            raise LookupError(f"`{plugin}` has no open span {action.within}")
+        return span.by(given.meta.actor)
+
+    def _apply(
+        self, plugin: str, action: Action, meta: Meta, environment: Mapping[str, str] | None
+    ) -> None:
+        match action:
+            case staging.Put(table, key, value):
+                self._draft.put((plugin, table), key, value)
+            case staging.RecordFact(phase, outcome, payload):
+                self._draft.record(phase, outcome, meta, payload)
+            case staging.Publish(event):
+                self._require_use(plugin, event, "event")
+                message = self.registry.topic(event.topic).parse(event.payload)
+                for subscriber in self.registry.subscribers(message):
+                    self._inbox.post(subscriber, Input(event, meta))
+            case staging.Call(command, then):
+                self._require_use(plugin, command, "command")
+                self.calls.from_plugin(plugin, command, then, meta)
+            case staging.Reply(call, answer):
+                self.calls.answer(plugin, call, answer, meta.actor)
+            case staging.OpenSpan(span, conversation, run):
+                self._spans.put(f"{plugin}/{span}", meta.child(span, conversation, run))
+            case staging.CloseSpan(span):
+                self._spans.delete(f"{plugin}/{span}")
+            case staging.SetTimer(name, seconds, note):
+                self.timers.set(plugin, name, seconds, Input(note, meta))
+            case staging.CancelTimer(name):
+                self.timers.cancel(plugin, name)
+            case staging.StartJob():
+                self.jobs.start(plugin, action, meta)
+            case staging.CancelJob(name):
+                self.jobs.cancel(plugin, name)
+            case staging.KeepEnvironment():
+                self.environments.keep(plugin, action, environment)
+            case staging.ReleaseEnvironment(handle):
+                self.environments.release(plugin, handle)
+            case staging.StartWorker():
+                if "workers" not in self.registry.manifests[plugin].capabilities:
+                    raise PermissionError(f"`{plugin}` lacks the capability `workers`")
+                self.workers.start(plugin, action, meta)
+            case staging.WriteWorker(worker, data):
+                self.workers.write(plugin, worker, data)
+            case staging.BindWorker(worker):
+                self.workers.bind(plugin, worker, meta)
+            case staging.StopWorker(worker, grace):
+                self.workers.stop(plugin, worker, grace)
+            case _:
+                raise TypeError(f"unknown action {action!r}")
+
+    def _require_use(self, plugin: str, packet: Packet, kind: Kind) -> None:
+        uses = self.registry.manifests[plugin].uses
+        if not any(topic.name == packet.topic and topic.kind == kind for topic in uses):
+            raise PermissionError(f"`{plugin}` does not list the {kind} `{packet.topic}` in `uses`")

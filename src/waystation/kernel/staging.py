@@ -1,0 +1,139 @@
+"""One step as data: the input that goes to a handler, and the staging that comes back.
+
+Payloads are JSON bytes, so nothing here depends on where or in what language the handler runs.
+"""
+
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from waystation.kernel.facts import Meta, Outcome
+from waystation.kernel.topics import Failure, Message
+from waystation.kernel.workers import WorkerSpec
+
+
+class Packet(Struct, frozen=True):
+    """An encoded message."""
+
+    topic: str
+    payload: bytes
+
+    @classmethod
+    def of(cls, message: Message) -> "Packet":
+        return cls(message.topic, msgspec.json.encode(message))
+
+
+class Answer(Struct, frozen=True):
+    """How a call or job ended."""
+
+    result: bytes = b"null"
+    failure: Failure | None = None
+
+
+class Input(Struct, frozen=True):
+    packet: Packet
+    meta: Meta
+    call: str | None = None
+    """For a command: the id to reply to."""
+    answer: Answer | None = None
+    """For a note that waited on a call or job: how that ended."""
+
+
+class Action(Struct, frozen=True, tag=True, kw_only=True):
+    within: str | None = None
+    """A span that the plugin keeps. By default an action has the input's `Meta`."""
+
+
+class Put(Action, frozen=True):
+    table: str
+    key: str
+    value: bytes | None
+    """None deletes the row."""
+
+
+class RecordFact(Action, frozen=True):
+    phase: str
+    outcome: Outcome | None
+    payload: bytes
+
+
+class Publish(Action, frozen=True):
+    event: Packet
+
+
+class Call(Action, frozen=True):
+    command: Packet
+    then: Packet | None
+
+
+class Reply(Action, frozen=True):
+    call: str
+    answer: Answer
+
+
+class OpenSpan(Action, frozen=True):
+    span: str
+    conversation: str | None
+    run: str | None
+
+
+class CloseSpan(Action, frozen=True):
+    span: str
+
+
+class SetTimer(Action, frozen=True):
+    name: str
+    seconds: float
+    note: Packet
+
+
+class CancelTimer(Action, frozen=True):
+    name: str
+
+
+class StartJob(Action, frozen=True):
+    name: str
+    job: Packet
+    recovery: Literal["repeat", "once"]
+    then: Packet
+
+
+class CancelJob(Action, frozen=True):
+    name: str
+
+
+class KeepEnvironment(Action, frozen=True):
+    handle: str
+    add: dict[str, str]
+    drop: list[str]
+    defaults: dict[str, dict[str, Any]]
+    """For variables that hold a JSON object: what to put beneath the caller's own keys."""
+
+
+class ReleaseEnvironment(Action, frozen=True):
+    handle: str
+
+
+class StartWorker(Action, frozen=True):
+    worker: str
+    label: str
+    spec: WorkerSpec
+
+
+class WriteWorker(Action, frozen=True):
+    worker: str
+    data: bytes
+    """Empty data closes the worker's stdin."""
+
+
+class BindWorker(Action, frozen=True):
+    worker: str
+
+
+class StopWorker(Action, frozen=True):
+    worker: str
+    grace: float
+
+
+Staging = list[Action]

@@ -1,0 +1,62 @@
+"""How a plugin describes a worker, and the inputs that it then gets from it."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from waystation.kernel.topics import Note
+
+Stream = Literal["stdout", "stderr"]
+
+
+class WorkerSpec(Struct, frozen=True):
+    argv: list[str]
+    cwd: str
+    environment: str | None = None
+    """A handle from `keep_environment`. Without one, the worker gets the station's own."""
+    lines: bool = True
+    """Deliver stdout as whole lines. Stderr always comes in chunks of any size."""
+
+
+class WorkerNote(Note):
+    worker: str
+    label: str
+    """What the owner called the worker when it started it."""
+
+
+class Started(WorkerNote):
+    topic = "worker.started"
+    pid: int
+    keeper_pid: int
+
+
+class Output(WorkerNote):
+    """One batch: lines without their ends, or a single chunk."""
+
+    topic = "worker.output"
+    stream: Stream
+    items: list[bytes]
+
+
+class Skipped(WorkerNote):
+    """A piece of output was too long, or broke the handler. Reading goes on after it."""
+
+    topic = "worker.skipped"
+    reason: str
+    head: bytes
+
+
+class Exit(Struct, frozen=True):
+    how: Literal["exited", "stopped", "not_started", "lost"]
+    """`stopped` ended on request. `lost` has no recorded end: its keeper or machine died."""
+    status: int | None = None
+    """The exit status, or minus the number of the signal that ended it."""
+    reason: str = ""
+    missing: Literal["program", "folder"] | None = None
+
+
+class Exited(WorkerNote):
+    """The last input from a worker, after all of its output. Its whole tree has ended."""
+
+    topic = "worker.exited"
+    exit: Exit
