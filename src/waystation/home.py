@@ -1,0 +1,109 @@
+"""A station's home: where its files are, and how a process finds the station that holds it."""
+
+import os
+import socket
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from waystation.keeper import folder
+from waystation.kernel.errors import Refused, Unreachable
+
+_SOCKET_PATH_BYTES = 100
+
+
+class Home:
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        chosen = path or os.environ.get("WAYSTATION_HOME")
+        if chosen:
+            self.path = config_folder = os.path.abspath(os.path.expanduser(chosen))
+        else:
+            from platformdirs import user_config_dir, user_state_dir
+
+            self.path, config_folder = user_state_dir("waystation"), user_config_dir("waystation")
+        self.variables = {"WAYSTATION_HOME": self.path} if chosen else {}
+        """What a process in any folder needs in its environment to find this home."""
+        self.config = os.path.join(config_folder, "config.toml")
+        self.lock = os.path.join(self.path, "lock")
+        self.epoch = os.path.join(self.path, "epoch")
+        self.socket = os.path.join(self.path, "socket")
+        self.journal = os.path.join(self.path, "journal.db")
+        self.log = os.path.join(self.path, "station.log")
+        self.workers = os.path.join(self.path, "workers")
+        self.environments = os.path.join(self.path, "environments")
+
+    def try_lock(self) -> int | None:
+        """A descriptor that makes its holder this home's station, or None if there is one."""
+        try:
+            os.makedirs(self.path, mode=0o700, exist_ok=True)
+            return folder.try_lock(self.lock)
+        except OSError as error:
+            raise Refused(
+                f"The home {self.path} cannot be used: {error.strerror}.",
+                next_step="Set WAYSTATION_HOME to a folder that you can write to.",
+                code="config",
+            ) from None
+
+    def is_locked(self) -> bool:
+        return folder.is_locked(self.lock)
+
+    def worker_ids(self) -> list[str]:
+        return os.listdir(self.workers) if os.path.isdir(self.workers) else []
+
+    def worker_above(self, pid: int) -> str | None:
+        """The worker of this home whose tree holds `pid`, by its marker or by its ancestry."""
+        import json
+
+        from waystation.keeper import system
+
+        worker_ids = self.worker_ids()
+        lineage = [pid, *system.ancestors(pid)] if worker_ids else []
+        markers = {system.marker_of(member) for member in lineage}
+        for worker_id in worker_ids:
+            path = os.path.join(self.workers, worker_id)
+            mark = json.loads(folder.read_slot(path, folder.MARK) or "{}")
+            if mark and mark["marker"] in markers:
+                return worker_id
+            if mark.get("keeper_pid") in lineage and folder.is_locked(f"{path}/{folder.LOCK}"):
+                return worker_id
+        return None
+
+    def require_outside_workers(self) -> None:
+        """A station started inside a worker's tree would end with it, and so would its keepers."""
+        if self.worker_above(os.getpid()):
+            raise Unreachable(
+                f"No station is running for {self.path}, and none can be started from inside "
+                "one of its own agents.",
+                next_step="Run `waystation station start` in another terminal.",
+            )
+
+
+@contextmanager
+def short_path(path: str) -> Iterator[str]:
+    """A name for a socket that fits the kernel's limit, however deep its folder is."""
+    directory, name = os.path.split(path)
+    if len(os.fsencode(path)) <= _SOCKET_PATH_BYTES:
+        yield path
+    elif os.path.isdir("/proc/self/fd"):
+        descriptor = os.open(directory, os.O_RDONLY)
+        try:
+            yield f"/proc/self/fd/{descriptor}/{name}"
+        finally:
+            os.close(descriptor)
+    else:
+        from tempfile import TemporaryDirectory
+
+        with TemporaryDirectory(dir="/tmp") as private:
+            os.symlink(directory, f"{private}/to")
+            yield f"{private}/to/{name}"
+
+
+def dial(path: str, timeout: float) -> socket.socket:
+    connection = socket.socket(socket.AF_UNIX)
+    try:
+        connection.settimeout(timeout)
+        with short_path(path) as address:
+            connection.connect(address)
+    except BaseException:
+        connection.close()
+        raise
+    return connection

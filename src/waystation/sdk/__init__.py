@@ -1,0 +1,41 @@
+"""All that a plugin's author imports. See `docs/plugins.md`."""
+
+from waystation.kernel.errors import Refused, suggest
+from waystation.kernel.facts import Fact, Meta, Outcome, Record, new_id
+from waystation.kernel.topics import Command, Event, Failure, Job, Note, Query
+from waystation.kernel.workers import Exit, Exited, Output, Skipped, Started, WorkerSpec
+from waystation.sdk import jsonrpc
+from waystation.sdk.harness import Harness
+from waystation.sdk.plugin import JobContext, Plugin
+from waystation.sdk.state import Table
+from waystation.sdk.step import Deferred, Step, View
+
+__all__ = [
+    "Command",
+    "Deferred",
+    "Event",
+    "Exit",
+    "Exited",
+    "Fact",
+    "Failure",
+    "Harness",
+    "Job",
+    "JobContext",
+    "Meta",
+    "Note",
+    "Outcome",
+    "Output",
+    "Plugin",
+    "Query",
+    "Record",
+    "Refused",
+    "Skipped",
+    "Started",
+    "Step",
+    "Table",
+    "View",
+    "WorkerSpec",
+    "jsonrpc",
+    "new_id",
+    "suggest",
+]

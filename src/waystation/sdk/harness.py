@@ -1,0 +1,149 @@
+"""Testing plugins on the real engine, with no daemon and no processes."""
+
+import asyncio
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from waystation.engine.engine import Engine
+from waystation.engine.journal import Journal
+from waystation.kernel.facts import Fact, FactFilter, new_id
+from waystation.kernel.staging import Packet
+from waystation.kernel.topics import Command, Query, result_type
+from waystation.kernel.workers import Exit, Exited, Output, Started, Stream
+from waystation.sdk.host import InProcessHost
+from waystation.sdk.plugin import Plugin
+
+R = TypeVar("R")
+
+
+class Harness:
+    """A station's engine around some plugins. Time stands still until `advance` moves it."""
+
+    def __init__(
+        self, folder: Path, *plugins: Plugin, settings: Mapping[str, Struct] | None = None
+    ) -> None:
+        self.settings = dict(settings or {})
+        """Config by plugin name. A test may change it at any time."""
+        self._folder = folder
+        self._plugins = plugins
+        self._runner = asyncio.Runner()
+        self._runner.run(self._open())
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._runner.run(self._close())
+        self._runner.close()
+
+    def send(self, message: Command[R] | Query[R], *, key: str | None = None) -> R:
+        """Send as a client would, and return the result. A refusal is raised."""
+        result = self.begin(message, key=key)
+        if not result.done():
+            result.cancel()
+            raise TimeoutError(f"The reply to `{message.topic}` is deferred. Use `begin`.")
+        return result.result()
+
+    def begin(self, message: Command[R] | Query[R], *, key: str | None = None) -> asyncio.Task[R]:
+        """Send a command whose reply may come later."""
+
+        async def send() -> R:
+            reply = await self._engine.send(Packet.of(message), key=key or new_id(), actor="test")
+            result: R = msgspec.json.decode(reply, type=result_type(type(message)))
+            return result
+
+        task = self._runner.get_loop().create_task(send())
+        self.settle()
+        return task
+
+    def settle(self) -> None:
+        """Run steps until none is due."""
+
+        async def settle() -> None:
+            quiet_turns = 0
+            while quiet_turns < 10:  # Enough for jobs that wait on nothing outside.
+                await asyncio.sleep(0)
+                quiet_turns = quiet_turns + 1 if self._engine.idle else 0
+
+        self._runner.run(settle())
+
+    def advance(self, seconds: float) -> None:
+        """Let that much time pass for timers."""
+
+        async def advance() -> None:
+            self._engine.timers.skip(seconds)
+            self._engine.timers.release()
+            await asyncio.sleep(0)
+            await asyncio.sleep(0)
+            self._engine.timers.hold()
+
+        self._runner.run(advance())
+        self.settle()
+
+    def restart(self) -> None:
+        """Lose all that is only in memory, as a crash would, and start again."""
+        self._runner.run(self._close())
+        self._runner.run(self._open())
+        self.settle()
+
+    def facts(self, *phases: str) -> list[Fact]:
+        return list(self._journal.facts(FactFilter(phases=phases)))
+
+    # Playing the part of a worker.
+
+    @property
+    def workers(self) -> list[str]:
+        return list(self._engine.workers.all())
+
+    def stdin(self, worker: str) -> list[bytes]:
+        """All that has been written to the worker."""
+        books = self._engine.workers
+        numbers = range(1, books.all()[worker].writes + 1)
+        return [books.committed_write(worker, number) or b"" for number in numbers]
+
+    def is_stopping(self, worker: str) -> bool:
+        return self._engine.workers.all()[worker].grace is not None
+
+    def started(self, worker: str, pid: int = 2, keeper_pid: int = 1) -> None:
+        self._report(Started, worker, pid, keeper_pid)
+
+    def output(self, worker: str, *items: bytes, stream: Stream = "stdout") -> None:
+        self._report(Output, worker, stream, list(items))
+
+    def exit(self, worker: str, exit: Exit) -> None:
+        self._report(Exited, worker, exit)
+
+    def _report(self, note: Any, worker: str, *fields: object) -> None:
+        label = self._engine.workers.all()[worker].label
+        self._engine.workers.report(worker, note(worker, label, *fields))
+        self.settle()
+
+    async def _open(self) -> None:
+        self._journal = Journal(self._folder / "journal.db")
+        hosts = [InProcessHost(plugin) for plugin in self._plugins]
+        for host in hosts:
+            if host.manifest.settings:
+                self.settings.setdefault(host.manifest.name, host.manifest.settings())
+        self._engine = Engine(self._journal, hosts, _Fixed(self.settings), self._folder / "env")
+        self._engine.timers.hold()
+        self._serving = asyncio.create_task(self._engine.run())
+        await asyncio.sleep(0)
+
+    async def _close(self) -> None:
+        self._serving.cancel()
+        with suppress(asyncio.CancelledError):
+            await self._serving
+        self._journal.close()
+
+
+class _Fixed:
+    def __init__(self, settings: Mapping[str, Struct]) -> None:
+        self._settings = settings
+
+    def of(self, plugin: str, *, last_good: bool) -> Struct:
+        return self._settings[plugin]

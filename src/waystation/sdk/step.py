@@ -1,0 +1,179 @@
+"""What a handler holds: a `View` to read with, or a `Step` to stage with as well."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Generic, TypeVar
+
+import msgspec
+from msgspec import Struct
+
+from waystation.engine.ports import Reader
+from waystation.kernel import staging
+from waystation.kernel.facts import Fact, FactFilter, Outcome, Record, new_id
+from waystation.kernel.staging import Answer, Input, Packet, Staging
+from waystation.kernel.topics import Command, Event, Failure, Job, Note
+from waystation.kernel.workers import WorkerSpec
+from waystation.sdk.state import State
+
+R = TypeVar("R")
+S = TypeVar("S", bound=Struct)
+
+
+class Deferred(Struct, Generic[R], frozen=True):
+    """A reply that is still owed. Keep it in state, and give it from a later step."""
+
+    call: str
+
+
+class View:
+    def __init__(self, reader: Reader) -> None:
+        self.state = State(reader)
+        self._reader = reader
+
+    def settings(self, schema: type[S], *, last_good: bool = False) -> S:
+        """The plugin's config. A broken file refuses the command, unless `last_good` is set."""
+        settings = self._reader.settings(last_good=last_good)
+        assert isinstance(settings, schema)
+        return settings
+
+    def facts(
+        self, *records: type[Record], conversation: str | None = None, run: str | None = None
+    ) -> list[Fact]:
+        """The committed facts of those types, in order."""
+        phases = tuple(record.phase for record in records)
+        return list(
+            self._reader.facts(FactFilter(conversation=conversation, run=run, phases=phases))
+        )
+
+
+class Step(View):
+    """Collects what should follow from one input. All of it commits together, or none."""
+
+    def __init__(self, given: Input, reader: Reader) -> None:
+        super().__init__(reader)
+        self.meta = given.meta
+        self.now = time.time()
+        self._call = given.call
+        self._span: str | None = None
+        self._staged: Staging = []
+
+    # Facts and messages.
+
+    def record(self, record: Record, outcome: Outcome | None = None) -> None:
+        payload = msgspec.json.encode(record)
+        self._staged.append(staging.RecordFact(record.phase, outcome, payload, within=self._span))
+
+    def publish(self, event: Event) -> None:
+        self._staged.append(staging.Publish(Packet.of(event), within=self._span))
+
+    def call(self, command: Command[Any], *, then: Note | None = None) -> None:
+        """Send a command. Its one result or failure comes back with the note `then`."""
+        note = Packet.of(then) if then else None
+        self._staged.append(staging.Call(Packet.of(command), note, within=self._span))
+
+    def defer(self, command: Command[R]) -> Deferred[R]:
+        """Put off the reply to the command being handled. Return this from the handler."""
+        if self._call is None:
+            raise TypeError(f"This step is not handling `{command.topic}`.")
+        return Deferred(self._call)
+
+    def reply(self, owed: Deferred[R], result: R | Failure) -> None:
+        if isinstance(result, Failure):
+            answer = Answer(failure=result)
+        else:
+            answer = Answer(msgspec.json.encode(result))
+        self._staged.append(staging.Reply(owed.call, answer))
+
+    # Spans.
+
+    def open_span(self, *, conversation: str | None = None, run: str | None = None) -> str:
+        """Open a child of the current span. Keep the handle in state to stage within it later."""
+        span = new_id(8)
+        self._staged.append(staging.OpenSpan(span, conversation, run, within=self._span))
+        return span
+
+    @contextmanager
+    def within(self, span: str) -> Iterator[None]:
+        outer, self._span = self._span, span
+        try:
+            yield
+        finally:
+            self._span = outer
+
+    def close_span(self, span: str) -> None:
+        self._staged.append(staging.CloseSpan(span))
+
+    # Timers and jobs.
+
+    def set_timer(self, name: str, seconds: float, note: Note) -> None:
+        """Get `note` after that much station uptime. Replaces a timer of the same name."""
+        self._staged.append(staging.SetTimer(name, seconds, Packet.of(note), within=self._span))
+
+    def cancel_timer(self, name: str) -> None:
+        self._staged.append(staging.CancelTimer(name))
+
+    def start_job(self, name: str, job: Job[Any], *, then: Note, repeat: bool = False) -> None:
+        """Start a job, superseding any of the same name. Its result comes with the note `then`.
+
+        If the station dies during it, it ends `indeterminate`, or with `repeat` runs again.
+        """
+        self._staged.append(
+            staging.StartJob(
+                name,
+                Packet.of(job),
+                "repeat" if repeat else "once",
+                Packet.of(then),
+                within=self._span,
+            )
+        )
+
+    def cancel_job(self, name: str) -> None:
+        self._staged.append(staging.CancelJob(name))
+
+    # Workers.
+
+    def keep_environment(
+        self,
+        *,
+        add: Mapping[str, str] | None = None,
+        drop: Iterable[str] = (),
+        defaults: Mapping[str, dict[str, Any]] | None = None,
+    ) -> str:
+        """Put the calling client's environment aside for a worker, and get a handle to it.
+
+        `defaults` are merged beneath the caller's own keys, in variables that hold JSON.
+        """
+        handle = new_id(8)
+        self._staged.append(
+            staging.KeepEnvironment(handle, dict(add or {}), list(drop), dict(defaults or {}))
+        )
+        return handle
+
+    def release_environment(self, handle: str) -> None:
+        self._staged.append(staging.ReleaseEnvironment(handle))
+
+    def start_worker(self, spec: WorkerSpec, *, label: str = "") -> str:
+        """Start a program under a keeper. `Started`, `Output`, `Skipped` and `Exited` follow."""
+        worker = new_id(8)
+        self._staged.append(staging.StartWorker(worker, label, spec, within=self._span))
+        return worker
+
+    def write(self, worker: str, data: bytes) -> None:
+        """Have `data` reach the worker's stdin exactly once."""
+        if data:
+            self._staged.append(staging.WriteWorker(worker, data))
+
+    def close_stdin(self, worker: str) -> None:
+        self._staged.append(staging.WriteWorker(worker, b""))
+
+    def bind(self, worker: str) -> None:
+        """Have the worker's output carry the current span from now on."""
+        self._staged.append(staging.BindWorker(worker, within=self._span))
+
+    def stop_worker(self, worker: str, *, grace: float = 3.0) -> None:
+        """End the worker's whole tree: TERM, then KILL after `grace` seconds."""
+        self._staged.append(staging.StopWorker(worker, grace))
+
+    def _finish(self) -> Staging:
+        return [*self._staged, *self.state.changes()]

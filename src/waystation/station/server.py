@@ -1,0 +1,186 @@
+"""The socket that clients talk to. Only the station's own user can open it."""
+
+import asyncio
+import logging
+import os
+import pwd
+import socket
+from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from contextlib import asynccontextmanager, suppress
+from typing import Annotated, Any
+
+import msgspec
+from msgspec import Struct, field
+
+from waystation.engine.engine import Engine
+from waystation.home import short_path
+from waystation.keeper import system
+from waystation.kernel import limits, wire
+from waystation.kernel.errors import Refused, StillRunning, WaystationError
+from waystation.kernel.facts import FactFilter, new_id
+from waystation.kernel.staging import Packet
+
+log = logging.getLogger(__name__)
+
+PAGE_BYTES = 256 * 1024
+PAGE_FACTS = 1000
+
+Operation = Callable[[wire.Json], Awaitable[wire.Json]]
+
+
+class CallRequest(Struct):
+    topic: str
+    payload: dict[str, Any] = field(default_factory=dict)
+    key: Annotated[str, msgspec.Meta(min_length=1, max_length=256)] = field(default_factory=new_id)
+    timeout: float | None = None
+    entrance: Annotated[str, msgspec.Meta(pattern="^[a-z-]{1,32}$")] = "socket"
+    environment: dict[str, Any] | None = None
+
+
+class FactsRequest(FactFilter, frozen=True, kw_only=True):
+    after: Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)] = 0
+    follow: bool = False
+
+
+class Server:
+    def __init__(
+        self, engine: Engine, hello: wire.Json, operations: Mapping[str, Operation]
+    ) -> None:
+        self._engine = engine
+        self._hello = hello
+        self._operations = operations
+        self._clients: dict[asyncio.Task[Any], asyncio.StreamWriter] = {}
+        self.farewell = "stop"
+        """What clients are told of why the station hangs up."""
+        try:
+            self._user = pwd.getpwuid(os.getuid()).pw_name
+        except KeyError:
+            self._user = str(os.getuid())
+
+    @asynccontextmanager
+    async def listening(self, path: str) -> AsyncIterator[None]:
+        listener = socket.socket(socket.AF_UNIX)
+        with suppress(FileNotFoundError):
+            os.unlink(path)
+        with short_path(path) as address:
+            listener.bind(address)
+        os.chmod(path, 0o600)  # Before it listens, so nobody else gets in between.
+        server = await asyncio.start_unix_server(
+            self._serve, sock=listener, limit=limits.LINE_BYTES, backlog=1024
+        )
+        try:
+            yield
+        finally:
+            server.close()
+            with suppress(FileNotFoundError):
+                os.unlink(path)
+            for task, writer in self._clients.items():
+                writer.write(wire.encode({"leaving": self.farewell}))
+                task.cancel()
+            await asyncio.gather(*self._clients, return_exceptions=True)
+
+    async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        task = asyncio.current_task()
+        assert task is not None
+        self._clients[task] = writer
+        try:
+            if system.peer_of(writer.get_extra_info("socket"))[1] != os.getuid():
+                return
+            writer.write(wire.encode({"hello": self._hello}))
+            while (line := await reader.readline()).endswith(b"\n"):
+                writer.write(await self._answer(line, reader, writer))
+                await writer.drain()
+        except ValueError:
+            writer.write(_error_frame(wire.too_long()))
+        except (ConnectionError, asyncio.CancelledError):
+            pass
+        finally:
+            del self._clients[task]
+            writer.close()
+
+    async def _answer(
+        self, line: bytes, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> bytes:
+        try:
+            request = wire.decode(line)
+            match request.get("op"):
+                case "call":
+                    result = await self._call(msgspec.convert(request, CallRequest))
+                    return wire.encode_raw("result", result)
+                case "facts":
+                    await self._send_facts(msgspec.convert(request, FactsRequest), reader, writer)
+                    return wire.encode({"result": None})
+                case str(name) if name in self._operations:
+                    return wire.encode({"result": await self._operations[name](request)})
+                case other:
+                    raise Refused(f"There is no operation {other!r}.", code="invalid")
+        except WaystationError as error:
+            return _error_frame(error)
+        except (msgspec.ValidationError, UnicodeError) as error:
+            return _error_frame(Refused(f"Bad request: {error}.", code="invalid"))
+        except ConnectionError:
+            raise
+        except Exception as error:
+            log.exception("a request failed")
+            next_step = "See `waystation station logs`."
+            return _error_frame(
+                WaystationError(f"The station failed: {error!r}.", next_step=next_step)
+            )
+
+    async def _call(self, call: CallRequest) -> bytes:
+        call.key.encode()
+        try:
+            payload = msgspec.json.encode(call.payload)
+        except UnicodeError:
+            raise Refused(
+                "The request holds bytes that are not Unicode text.",
+                next_step="Convert it to UTF-8.",
+                code="invalid",
+            ) from None
+        try:
+            async with asyncio.timeout(call.timeout):
+                return await self._engine.send(
+                    Packet(call.topic, payload),
+                    key=call.key,
+                    actor=f"user:{self._user}/{call.entrance}",
+                    environment=call.environment,
+                )
+        except TimeoutError:
+            paused = self._engine.paused
+            raise StillRunning(
+                f"`{call.topic}` is still running"
+                + (f": the journal is paused ({paused})." if paused else "."),
+                next_step=f"Send it again with the key {call.key} to get its result.",
+            ) from None
+
+    async def _send_facts(
+        self, request: FactsRequest, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+    ) -> None:
+        """Page through the journal by cursor, so that a slow reader costs the writer nothing."""
+        after = request.after
+        last = self._engine.journal.head
+        while not reader.at_eof():
+            page, after = self._page(msgspec.structs.replace(request, after=after))
+            if page:
+                writer.write(wire.encode_raw("facts", b"[%s]" % b",".join(page)))
+                await writer.drain()
+            if after >= last and not request.follow:
+                return
+            await asyncio.sleep(0)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(10):  # Then look whether the client is still there.
+                    await self._engine.facts_after(after)
+
+    def _page(self, wanted: FactFilter) -> tuple[list[bytes], int]:
+        page: list[bytes] = []
+        size = 0
+        for fact in self._engine.journal.facts(wanted):
+            page.append(msgspec.json.encode(fact))
+            size += len(page[-1])
+            if size >= PAGE_BYTES or len(page) >= PAGE_FACTS:
+                return page, fact.seq
+        return page, max(wanted.after, self._engine.journal.head)
+
+
+def _error_frame(error: WaystationError) -> bytes:
+    return wire.encode({"error": wire.describe_error(error)})

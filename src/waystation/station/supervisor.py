@@ -1,0 +1,96 @@
+"""Keeps one attendant on every worker in the journal, and ends the workers that are not in it."""
+
+import asyncio
+import logging
+import os
+import shutil
+from contextlib import ExitStack
+
+from waystation.engine.engine import Engine
+from waystation.home import Home
+from waystation.keeper import folder
+from waystation.station import keepers
+from waystation.station.attendant import Attendant
+from waystation.station.keepers import Authority, Mark
+
+log = logging.getLogger(__name__)
+
+STOP_GRACE = 3.0
+RETRY_SECONDS = 1.0
+
+
+class Supervisor:
+    def __init__(self, engine: Engine, home: Home, authority: Authority) -> None:
+        self._engine = engine
+        self._home = home
+        self._authority = authority
+        self._tasks = asyncio.TaskGroup()
+        self._attending: dict[str, asyncio.Task[None]] = {}
+        self._attendants: dict[str, Attendant] = {}
+        self._closing = False
+        os.makedirs(home.workers, mode=0o700, exist_ok=True)
+
+    async def run(self) -> None:
+        async with self._tasks:
+            self._engine.workers.on_effect = self._on_effect
+            known = self._engine.workers.all()
+            for worker_id in set(self._home.worker_ids()) - set(known):
+                self._tasks.create_task(self._end_stray(worker_id))
+            for worker_id in known:
+                # Timers wait for the spooled output, which may well be what they are waiting for.
+                backlog = ExitStack()
+                self._engine.timers.hold()
+                backlog.callback(self._engine.timers.release)
+                self._begin(worker_id, backlog)
+            try:
+                await asyncio.Event().wait()
+            finally:
+                self._closing = True
+                self._engine.workers.on_effect = lambda worker_id: None
+
+    def troubles(self) -> dict[str, str]:
+        return {name: one.trouble for name, one in self._attendants.items() if one.trouble}
+
+    async def stop_all(self) -> None:
+        """End every worker. One that is asked for from now on waits for the next station."""
+        self._closing = True
+        for worker_id, worker in self._engine.workers.all().items():
+            self._engine.workers.stop(worker.owner, worker_id, STOP_GRACE)
+        if self._attending:
+            await asyncio.wait(self._attending.values())
+
+    def _on_effect(self, worker_id: str) -> None:
+        if attendant := self._attendants.get(worker_id):
+            attendant.send_orders()
+        elif worker_id not in self._attending and not self._closing:
+            self._begin(worker_id, ExitStack())
+
+    def _begin(self, worker_id: str, backlog: ExitStack) -> None:
+        self._attending[worker_id] = self._tasks.create_task(self._attend(worker_id, backlog))
+
+    async def _attend(self, worker_id: str, backlog: ExitStack) -> None:
+        while worker := self._engine.workers.get(worker_id):
+            attendant = Attendant(self._engine, self._home, self._authority, worker_id, worker)
+            self._attendants[worker_id] = attendant
+            try:
+                await attendant.attend(caught_up=backlog.close)
+            except Exception as error:  # One worker's trouble is no reason to drop the others.
+                log.exception("attending worker %s failed", worker_id)
+                attendant.trouble = repr(error)
+                backlog.close()
+                await self._engine.flush()
+                await asyncio.sleep(RETRY_SECONDS)
+        backlog.close()
+        self._attendants.pop(worker_id, None)
+        del self._attending[worker_id]
+
+    async def _end_stray(self, worker_id: str) -> None:
+        """A folder that the journal does not know: a finished worker's, or one newer than it."""
+        path = os.path.join(self._home.workers, worker_id)
+        if not os.path.isdir(path):
+            return
+        mark = keepers.read_slot(path, folder.MARK, Mark)
+        if mark and not folder.read_slot(path, folder.EXIT):
+            log.warning("ending worker %s, which is not in the journal", worker_id)
+            await keepers.end_leftovers(mark.marker)
+        await asyncio.to_thread(shutil.rmtree, path, ignore_errors=True)
