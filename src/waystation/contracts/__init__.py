@@ -1,0 +1,6 @@
+"""The product's topics and phases. Data only: importing a contract starts nothing."""
+
+from waystation.contracts import agents, gate, sessions, station, transcript
+from waystation.kernel.facts import Fact, Meta, Outcome
+
+__all__ = ["Fact", "Meta", "Outcome", "agents", "gate", "sessions", "station", "transcript"]

@@ -1,0 +1,69 @@
+"""Between `sessions` and an adapter. The `protocol` field selects the adapter."""
+
+from msgspec import Struct
+
+from waystation.contracts.transcript import Update
+from waystation.kernel.facts import Outcome
+from waystation.kernel.topics import Command, Event
+
+__all__ = ["Dismiss", "Interrupt", "Launch", "Report", "TakeTurn", "TurnEnd"]
+
+
+class Launch(Struct, frozen=True, kw_only=True):
+    """How to start an agent, should it not be running."""
+
+    agent: str
+    command: list[str]
+    cwd: str
+    mode: str | None
+    command_in_title: bool
+    start_timeout: float
+    cancel_grace: float
+    how_to_install: str
+    how_to_log_in: str
+
+
+class TurnEnd(Struct, frozen=True):
+    outcome: Outcome
+    reason: str = ""
+    stop_reason: str | None = None
+    """The agent's own word for why it stopped."""
+    tokens: dict[str, int] = {}
+
+
+class TakeTurn(Command[TurnEnd], kw_only=True):
+    """Send one prompt. The reply comes when the turn has ended."""
+
+    topic = "agent.turn"
+    protocol: str
+    session: str
+    run: str
+    prompt: str
+    launch: Launch
+    environment: str
+    """A handle that stays good until the reply."""
+
+
+class Interrupt(Command[None], kw_only=True):
+    """End the turn early. Its own reply tells when it has ended."""
+
+    topic = "agent.interrupt"
+    protocol: str
+    session: str
+    run: str
+
+
+class Dismiss(Command[None], kw_only=True):
+    """End the agent for good. The reply comes when nothing of it is left."""
+
+    topic = "agent.dismiss"
+    protocol: str
+    session: str
+
+
+class Report(Event):
+    topic = "agent.report"
+    session: str
+    run: str | None
+    """None between turns."""
+    updates: list[Update]

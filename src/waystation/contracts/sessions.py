@@ -1,0 +1,176 @@
+"""Sessions, their runs and their queue of prompts. Any id may be a unique prefix."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from waystation.kernel.facts import Outcome, Record
+from waystation.kernel.topics import Command, Event, Query
+
+__all__ = [
+    "PROMPT_BYTES",
+    "AgentInfo",
+    "Approve",
+    "Cancel",
+    "Close",
+    "ListAgents",
+    "ListSessions",
+    "Prompt",
+    "Run",
+    "RunEnded",
+    "RunQueued",
+    "RunRef",
+    "RunStarted",
+    "Session",
+    "SessionClosed",
+    "SessionDetail",
+    "SessionOpened",
+    "ShowRun",
+    "ShowSession",
+    "State",
+    "Terms",
+    "TermsChanged",
+    "Worker",
+]
+
+PROMPT_BYTES = 8 * 1024 * 1024
+
+Approve = Literal["ask", "all", "none"]
+State = Literal["running", "waiting", "idle", "closed"]
+
+
+class RunRef(Struct, frozen=True):
+    session: str
+    run: str
+
+
+class Prompt(Command[RunRef]):
+    """Queue a prompt: in a new session in `cwd`, or in an existing `session`."""
+
+    topic = "sessions.prompt"
+    prompt: str
+    session: str | None = None
+    agent: str | None = None
+    cwd: str | None = None
+    approve: Approve | None = None
+
+
+class Cancel(Command[None]):
+    """End the active run, or the given one. The reply comes when it has ended."""
+
+    topic = "sessions.cancel"
+    session: str
+    run: str | None = None
+
+
+class Close(Command[None]):
+    """End the session. The reply comes when its whole process tree is gone."""
+
+    topic = "sessions.close"
+    session: str
+
+
+class Session(Struct, kw_only=True):
+    id: str
+    agent: str
+    cwd: str
+    state: State
+    approve: Approve
+    opened: float
+    title: str
+    markdown: bool
+    """Whether the agent's replies are Markdown, or text to be shown as it is."""
+
+
+class Worker(Struct, frozen=True):
+    pid: int
+    keeper_pid: int
+
+
+class Run(Struct, kw_only=True):
+    id: str
+    prompt: str
+    outcome: Outcome | None = None
+    text: str = ""
+    reason: str = ""
+    stop_reason: str | None = None
+
+
+class SessionDetail(Session, kw_only=True):
+    worker: Worker | None
+    mode: str | None
+    runs: list[Run]
+
+
+class ListSessions(Query[list[Session]]):
+    """All sessions, oldest first, or just the one that `session` names."""
+
+    topic = "sessions.list"
+    session: str | None = None
+
+
+class ShowSession(Query[SessionDetail]):
+    topic = "sessions.show"
+    session: str
+
+
+class ShowRun(Query[Run]):
+    topic = "sessions.run"
+    run: str
+    """The whole id."""
+
+
+class AgentInfo(Struct, kw_only=True):
+    name: str
+    protocol: str
+    command: list[str]
+    path: str | None
+    """The PATH that its config sets, if it does."""
+    configured: bool
+    default: bool
+    how_to_install: str
+
+
+class ListAgents(Query[list[AgentInfo]]):
+    topic = "sessions.agents"
+
+
+class Terms(Struct, frozen=True):
+    """What the gate must know of a session to judge its calls."""
+
+    cwd: str
+    approve: Approve
+
+
+class TermsChanged(Event):
+    topic = "sessions.terms"
+    session: str
+    terms: Terms | None
+    """None once the session has closed."""
+
+
+class SessionOpened(Record):
+    phase = "session.opened"
+    agent: str
+    cwd: str
+
+
+class SessionClosed(Record):
+    phase = "session.closed"
+
+
+class RunQueued(Record):
+    phase = "run.queued"
+    prompt: str
+    approve: Approve
+
+
+class RunStarted(Record):
+    phase = "run.started"
+
+
+class RunEnded(Record):
+    phase = "run.ended"
+    reason: str
+    stop_reason: str | None
+    tokens: dict[str, int]

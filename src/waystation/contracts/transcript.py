@@ -1,0 +1,117 @@
+"""What an agent says and does. Adapters report these, and `sessions` records each as a fact."""
+
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from waystation.kernel.facts import Record
+
+__all__ = [
+    "Diagnostic",
+    "Diff",
+    "Mode",
+    "Notice",
+    "Plan",
+    "PlanStep",
+    "Text",
+    "Thought",
+    "ToolCall",
+    "Update",
+    "Usage",
+    "WorkerDown",
+    "WorkerUp",
+]
+
+
+class _Update(Record, tag=str.lower):
+    pass
+
+
+class Text(_Update):
+    """The next piece of the reply."""
+
+    phase = "reply.text"
+    text: str
+
+
+class Thought(_Update):
+    phase = "reply.thought"
+    text: str
+
+
+class Diff(Struct, frozen=True):
+    path: str
+    old: str | None
+    """None for a new file."""
+    new: str
+
+
+class ToolCall(_Update, kw_only=True):
+    """A tool call as it stands now. It is reported again each time that it changes."""
+
+    phase = "tool.call"
+    id: str
+    title: str = ""
+    kind: str = "other"
+    """As in ACP: `read`, `edit`, `delete`, `move`, `search`, `execute`, `fetch`, ..."""
+    status: Literal["pending", "in_progress", "completed", "failed"] = "pending"
+    input: Any = None
+    locations: list[str] = []
+    diffs: list[Diff] = []
+    output: str = ""
+
+
+class PlanStep(Struct, frozen=True):
+    content: str
+    status: str = "pending"
+
+
+class Plan(_Update):
+    phase = "plan.updated"
+    steps: list[PlanStep]
+
+
+class Mode(_Update):
+    phase = "mode.changed"
+    mode: str
+
+
+class Usage(_Update):
+    """How full the context is, in tokens, and the agent's own running total of cost."""
+
+    phase = "usage.updated"
+    used: int
+    size: int
+    cost: float | None = None
+    currency: str | None = None
+
+
+class Notice(_Update):
+    """Something that the user should be told."""
+
+    phase = "agent.notice"
+    text: str
+
+
+class Diagnostic(_Update):
+    """Output that is not part of the protocol, kept for whoever has to debug the agent."""
+
+    phase = "agent.diagnostic"
+    text: str
+
+
+class WorkerUp(_Update):
+    phase = "worker.started"
+    pid: int
+    keeper_pid: int
+
+
+class WorkerDown(_Update):
+    phase = "worker.exited"
+    how: str
+    status: int | None
+
+
+Update = (
+    Text | Thought | ToolCall | Plan | Mode | Usage | Notice | Diagnostic | WorkerUp | WorkerDown
+)

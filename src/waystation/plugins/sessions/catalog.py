@@ -1,0 +1,96 @@
+"""Which agents there are: the user's config laid over the presets."""
+
+import os
+import shlex
+from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta, Struct
+
+from waystation.contracts.agents import Launch
+from waystation.plugins.sessions.presets import PRESETS, Preset
+from waystation.sdk import Refused, suggest
+
+Seconds = Annotated[float, Meta(gt=0, le=86400)]
+
+
+class AgentSettings(Struct, kw_only=True):
+    protocol: str = "acp"
+    command: list[str] | str | None = None
+    env: dict[str, str | int | float | bool] = {}
+    mode: str | None = None
+    command_in_title: bool | None = None
+    start_timeout: Seconds = 30
+    cancel_grace: Seconds = 10
+
+    def __post_init__(self) -> None:
+        self.protocol = self.protocol.strip().lower()
+        if isinstance(self.command, str):
+            try:
+                self.command = [os.path.expanduser(word) for word in shlex.split(self.command)]
+            except ValueError as error:
+                raise ValueError(f"Its `command` cannot be split into words: {error}") from None
+        if self.command is not None and not "".join(self.command[:1]).strip():
+            raise ValueError("Its `command` is empty")
+
+
+class Settings(Struct):
+    default_agent: str = "claude"
+    agents: dict[str, AgentSettings] = {}
+
+    def __post_init__(self) -> None:
+        self.default_agent = self.default_agent.strip().lower()
+        names = [name.lower() for name in self.agents]
+        for name, entry in self.agents.items():
+            if names.count(name.lower()) > 1:
+                raise ValueError(f"`agents.{name}` is there twice, in two spellings")
+            if entry.command is None and name.lower() not in PRESETS:
+                raise ValueError(f"`agents.{name}` needs a `command`, as it is no preset")
+        self.agents = dict(zip(names, self.agents.values(), strict=True))
+        if self.default_agent not in (known := self.names()):
+            raise ValueError(
+                f"`default_agent` is {self.default_agent!r}, which is no agent. "
+                + suggest(self.default_agent, known)
+            )
+
+    def names(self) -> list[str]:
+        return sorted({*PRESETS, *self.agents})
+
+    def agent(self, name: str | None) -> "Agent":
+        name = (name or self.default_agent).strip().lower()
+        if name not in self.names():
+            raise Refused(
+                f"There is no agent {name!r}.", next_step=suggest(name, self.names()), code="config"
+            )
+        return Agent(name, self.agents.get(name, AgentSettings()), PRESETS.get(name, Preset()))
+
+
+@dataclass(frozen=True)
+class Agent:
+    name: str
+    settings: AgentSettings
+    preset: Preset
+
+    @property
+    def variables(self) -> dict[str, str]:
+        """Its `env`, with TOML's numbers and truth values spelled as they were written."""
+        return {
+            name: value if isinstance(value, str) else str(value).lower()
+            for name, value in self.settings.env.items()
+        }
+
+    def launch(self, cwd: str) -> Launch:
+        settings, preset = self.settings, self.preset
+        in_title = settings.command_in_title
+        check_config = f"Check PATH, or `command` under `[agents.{self.name}]` in the config."
+        return Launch(
+            agent=self.name,
+            command=list(settings.command or preset.command),
+            cwd=cwd,
+            mode=preset.mode if settings.mode is None else settings.mode or None,
+            command_in_title=preset.command_in_title if in_title is None else in_title,
+            start_timeout=settings.start_timeout,
+            cancel_grace=settings.cancel_grace,
+            how_to_install=check_config if settings.command else preset.how_to_install,
+            how_to_log_in=preset.how_to_log_in,
+        )

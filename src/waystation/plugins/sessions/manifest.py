@@ -1,0 +1,6 @@
+from waystation.contracts.agents import Dismiss, Interrupt, TakeTurn
+from waystation.contracts.sessions import TermsChanged
+from waystation.plugins.sessions.catalog import Settings
+from waystation.sdk import Plugin
+
+plugin = Plugin("sessions", uses=[TakeTurn, Interrupt, Dismiss, TermsChanged], settings=Settings)

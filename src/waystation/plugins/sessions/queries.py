@@ -1,0 +1,99 @@
+"""Reading sessions back. Transcripts are put together from facts."""
+
+from collections import defaultdict
+
+import msgspec
+
+from waystation.contracts.sessions import (
+    AgentInfo,
+    ListAgents,
+    ListSessions,
+    Run,
+    RunEnded,
+    RunQueued,
+    Session,
+    SessionDetail,
+    ShowRun,
+    ShowSession,
+)
+from waystation.contracts.transcript import Text
+from waystation.plugins.sessions.book import SESSIONS, Entry, find
+from waystation.plugins.sessions.catalog import Settings
+from waystation.plugins.sessions.manifest import plugin
+from waystation.sdk import Fact, Refused, View
+
+_TRANSCRIPT = (RunQueued, Text, RunEnded)
+
+
+@plugin.answers(ListSessions)
+def list_sessions(view: View, query: ListSessions) -> list[Session]:
+    if query.session is not None:
+        return [_summary(find(view, query.session))]
+    return sorted(map(_summary, view.state[SESSIONS].values()), key=lambda each: each.opened)
+
+
+@plugin.answers(ShowSession)
+def show_session(view: View, query: ShowSession) -> SessionDetail:
+    session = find(view, query.session)
+    return SessionDetail(
+        **msgspec.structs.asdict(_summary(session)),
+        worker=session.worker,
+        mode=session.mode,
+        runs=_runs(view.facts(*_TRANSCRIPT, conversation=session.id)),
+    )
+
+
+@plugin.answers(ShowRun)
+def show_run(view: View, query: ShowRun) -> Run:
+    for run in _runs(view.facts(*_TRANSCRIPT, run=query.run)):
+        return run
+    raise Refused(f"Run {query.run!r} was not found.", code="not_found")
+
+
+@plugin.answers(ListAgents)
+def list_agents(view: View, query: ListAgents) -> list[AgentInfo]:
+    settings = view.settings(Settings, last_good=True)
+    agents = [settings.agent(name) for name in settings.names()]
+    return [
+        AgentInfo(
+            name=agent.name,
+            protocol=agent.settings.protocol,
+            command=(launch := agent.launch(cwd="")).command,
+            path=agent.variables.get("PATH"),
+            configured=agent.name in settings.agents,
+            default=agent.name == settings.default_agent,
+            how_to_install=launch.how_to_install,
+        )
+        for agent in agents
+    ]
+
+
+def _summary(session: Entry) -> Session:
+    return Session(
+        id=session.id,
+        agent=session.launch.agent,
+        cwd=session.launch.cwd,
+        state=session.state,
+        approve=session.approve,
+        opened=session.opened,
+        title=session.title,
+        markdown=session.markdown,
+    )
+
+
+def _runs(facts: list[Fact]) -> list[Run]:
+    runs: dict[str, Run] = {}
+    texts: dict[str, list[str]] = defaultdict(list)
+    for fact in facts:
+        if (run_id := fact.meta.run) is None:
+            continue
+        if fact.phase == Text.phase:
+            texts[run_id].append(fact.read(Text).text)
+        elif fact.phase == RunQueued.phase:
+            runs[run_id] = Run(id=run_id, prompt=fact.read(RunQueued).prompt)
+        else:
+            run, end = runs[run_id], fact.read(RunEnded)
+            run.outcome, run.reason, run.stop_reason = fact.outcome, end.reason, end.stop_reason
+    for run in runs.values():
+        run.text = "".join(texts[run.id])
+    return list(runs.values())
