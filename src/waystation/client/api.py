@@ -1,0 +1,121 @@
+"""The Python client."""
+
+import os
+from collections.abc import Iterator
+from typing import Self, TypeVar
+
+import msgspec
+
+from waystation.client import control
+from waystation.client.connection import CALL_SECONDS, Connection
+from waystation.client.feed import Feed
+from waystation.client.waiting import summary, wait_for_rest
+from waystation.contracts import gate, sessions
+from waystation.contracts.station import Station
+from waystation.home import Home
+from waystation.kernel import wire
+from waystation.kernel.errors import StillRunning
+from waystation.kernel.facts import Fact
+from waystation.kernel.topics import Command, Query, result_type
+
+R = TypeVar("R")
+StrPath = str | os.PathLike[str]
+
+
+class Client:
+    """Talks to one home's station, and starts it if need be. For one thread at a time.
+
+    Every method rides through a takeover, and raises a `WaystationError` when it fails.
+    """
+
+    def __init__(self, home: StrPath | None = None, *, autostart: bool | None = None) -> None:
+        self._connection = Connection(Home(home), autostart=autostart)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._connection.close()
+
+    def send(
+        self,
+        message: Command[R] | Query[R],
+        *,
+        key: str | None = None,
+        timeout: float = CALL_SECONDS,
+    ) -> R:
+        """Send any command or query. The same `key` again returns the first result."""
+        result = self._connection.call(
+            message.topic,
+            msgspec.to_builtins(message),
+            key=key,
+            timeout=timeout,
+            environment=os.environ if isinstance(message, Command) else None,
+        )
+        typed: R = msgspec.convert(result, result_type(type(message)))
+        return typed
+
+    def run(
+        self,
+        prompt: str,
+        *,
+        agent: str | None = None,
+        cwd: StrPath | None = None,
+        session: str | None = None,
+        approve: sessions.Approve | None = None,
+        key: str | None = None,
+    ) -> sessions.RunRef:
+        """Queue a prompt, in a new session or in `session`, and return at once."""
+        folder = None if session and cwd is None else os.path.abspath(cwd or os.curdir)
+        return self.send(sessions.Prompt(prompt, session, agent, folder, approve), key=key)
+
+    def wait(self, session: str, timeout: float | None = None) -> sessions.SessionDetail:
+        """Return once no run is active or queued, or one needs an approval."""
+        detail = msgspec.convert(
+            wait_for_rest(self._connection, session, timeout), sessions.SessionDetail
+        )
+        if detail.state == "running":
+            raise StillRunning(f"Session {detail.id} is still running.")
+        return detail
+
+    def ls(self) -> list[sessions.Session]:
+        return self.send(sessions.ListSessions())
+
+    def show(self, session: str) -> sessions.SessionDetail:
+        return self.send(sessions.ShowSession(session))
+
+    def cancel(self, session: str) -> None:
+        self.send(sessions.Cancel(session))
+
+    def close(self, session: str) -> None:
+        self.send(sessions.Close(session))
+
+    def approvals(self, session: str | None = None) -> list[gate.Approval]:
+        return self.send(gate.ListApprovals(session))
+
+    def approve(self, approval: str) -> gate.Decision:
+        return self.send(gate.Decide(approval, allow=True))
+
+    def deny(self, approval: str) -> gate.Decision:
+        return self.send(gate.Decide(approval, allow=False))
+
+    def events(
+        self, session: str | None = None, *, after: int = 0, follow: bool = False
+    ) -> Iterator[Fact]:
+        """Facts in order: those after the `seq` given, and with `follow` all that are to come."""
+        conversation = None if session is None else summary(self._connection, session)["id"]
+        feed = Feed(self._connection, after=after, conversation=conversation, follow=follow)
+        return map(_typed, feed)
+
+    def station(self) -> Station:
+        """The station that is up now."""
+        return msgspec.convert(self._connection.operate("status"), Station)
+
+    def stop_station(self, *, all: bool = False) -> None:
+        """Stop the station. Agents go on without it, unless `all` is set."""
+        self._connection.close()
+        control.stop(self._connection.home, all=all)
+
+
+def _typed(fact: wire.Json) -> Fact:
+    return msgspec.json.decode(msgspec.json.encode(fact), type=Fact)

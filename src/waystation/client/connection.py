@@ -1,0 +1,188 @@
+"""A connection that rides through takeovers: a command that is cut off repeats under its key.
+
+It speaks plain JSON and imports little, because scripts call the CLI many times.
+"""
+
+import os
+import time
+from collections.abc import Mapping
+from typing import Any
+
+from waystation.client.line import Line
+from waystation.home import Home
+from waystation.kernel import wire
+from waystation.kernel.errors import Unreachable
+
+ANSWER_SECONDS = 10.0
+"""How long a process that holds the lock may take to answer."""
+TAKEOVER_SECONDS = 60.0
+"""How long a client that had a station waits for the next one."""
+CALL_SECONDS = 60.0
+_POLL_SECONDS = 0.02
+
+
+class Connection:
+    def __init__(
+        self, home: Home, *, entrance: str = "python", autostart: bool | None = None
+    ) -> None:
+        self.home = home
+        self.station: wire.Json | None = None
+        """The hello of the station last reached."""
+        self._entrance = entrance
+        if autostart is None:
+            autostart = os.environ.get("WAYSTATION_AUTOSTART", "").lower() not in (
+                "0",
+                "false",
+                "no",
+            )
+        self._autostart = autostart
+        self._stopped_on_purpose = False
+        self._line: Line | None = None
+
+    def close(self) -> None:
+        if self._line:
+            self._line.close()
+        self._line = None
+
+    def call(
+        self,
+        topic: str,
+        payload: Mapping[str, Any] | None = None,
+        *,
+        key: str | None = None,
+        timeout: float = CALL_SECONDS,
+        environment: Mapping[str, str] | None = None,
+    ) -> Any:
+        """Send a command or query and return its result, from whichever station is up by then."""
+        request = {
+            "op": "call",
+            "topic": topic,
+            "payload": payload or {},
+            "key": os.urandom(8).hex() if key is None else key,
+            "entrance": self._entrance,
+            "environment": None if environment is None else dict(environment),
+        }
+        return self._request(request, timeout)
+
+    def operate(self, operation: str, **options: object) -> wire.Json:
+        """Ask the station itself for something."""
+        result: wire.Json = self._request({"op": operation, **options}, CALL_SECONDS)
+        return result
+
+    def connect(self, deadline: float | None = None, lost_since: float | None = None) -> Line:
+        """A new line to the station, which is started or waited for as need be.
+
+        A `TimeoutError` says that `deadline` came first, and that it is worth trying again.
+        """
+        held_since = time.monotonic()
+        began = lost_since or held_since
+        while True:
+            try:
+                return self._greet()
+            except (FileNotFoundError, NotADirectoryError, ConnectionError, BlockingIOError):
+                pass
+            except TimeoutError:
+                raise self._no_answer() from None
+            except OSError as error:
+                raise Unreachable(
+                    f"{self.home.socket} cannot be opened: {error.strerror}."
+                ) from None
+            now = time.monotonic()
+            if self.home.is_locked():
+                if now - held_since > ANSWER_SECONDS:
+                    raise self._no_answer()
+            elif self._try_start():
+                held_since = time.monotonic()
+                if held_since - began < TAKEOVER_SECONDS:
+                    continue
+            else:
+                held_since = now
+            if now - began > TAKEOVER_SECONDS:
+                raise self._no_station()
+            if deadline and now > deadline:
+                raise TimeoutError
+            time.sleep(_POLL_SECONDS)
+
+    def _try_start(self) -> bool:
+        """False means: wait for someone else to. Only a client that had a station does that."""
+        from waystation.client.launcher import start_daemon
+
+        if self.station and not os.path.exists(self.home.lock):
+            raise Unreachable(f"The home {self.home.path} has been deleted.")
+        if not self._autostart and not self.station:
+            raise self._no_station()
+        if not self._autostart or self._stopped_on_purpose:
+            return False
+        if self.station and self.home.worker_above(os.getpid()):
+            return False
+        start_daemon(self.home)
+        return True
+
+    def _greet(self) -> Line:
+        line = Line(self.home.socket, ANSWER_SECONDS)
+        try:
+            hello = self.receive(line, ANSWER_SECONDS)["hello"]
+            if hello["protocol"] != wire.PROTOCOL:
+                raise Unreachable(
+                    f"The station is version {hello['version']} and speaks another protocol.",
+                    next_step=f"End it with `kill {hello['pid']}`; its agents keep running.",
+                )
+            if self.station and self.station["id"] != hello["id"]:
+                raise Unreachable(
+                    f"Station {self.station['id']} has been replaced by {hello['id']}.",
+                    next_step="Run the command again to use the new one.",
+                )
+        except BaseException:
+            line.close()
+            raise
+        self.station, self._stopped_on_purpose = hello, False
+        return line
+
+    def receive(self, line: Line, timeout: float | None) -> wire.Json:
+        frame = line.receive(timeout)
+        if "leaving" in frame:
+            # Or any watcher would undo `station stop` at once.
+            self._stopped_on_purpose = frame["leaving"] == "stop"
+            raise ConnectionResetError("the station is leaving")
+        if "error" in frame:
+            raise wire.rebuild_error(frame["error"])
+        return frame
+
+    def _request(self, request: wire.Json, timeout: float) -> Any:
+        deadline = time.monotonic() + timeout
+        while True:
+            try:
+                self._line = self._line or self.connect(deadline)
+            except TimeoutError:
+                raise self._no_station() from None
+            left = max(deadline - time.monotonic(), 0)
+            try:
+                return self._exchange(
+                    self._line, request | {"timeout": left}, left + ANSWER_SECONDS
+                )
+            except ConnectionError:
+                if not left:
+                    raise self._no_station() from None
+
+    def _exchange(self, line: Line, request: wire.Json, timeout: float) -> Any:
+        try:
+            line.send(request, timeout)
+            return self.receive(line, timeout)["result"]
+        except TimeoutError:
+            self.close()
+            raise self._no_answer() from None
+        except BaseException:
+            self.close()  # An answer may still be on its way, and must not meet the next request.
+            raise
+
+    def _no_station(self) -> Unreachable:
+        return Unreachable(
+            f"No station is running for {self.home.path}.",
+            next_step="Start one with `waystation station start`. Agents keep working without it.",
+        )
+
+    def _no_answer(self) -> Unreachable:
+        return Unreachable(
+            f"A process holds the lock of {self.home.path}, but no station answers.",
+            next_step=f"See {self.home.log} for its pid. Killing it harms no agent.",
+        )

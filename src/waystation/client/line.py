@@ -1,0 +1,39 @@
+"""One open socket to a station, as frames."""
+
+import json
+import socket
+import time
+
+from waystation.home import dial
+from waystation.kernel import limits, wire
+
+
+class Line:
+    def __init__(self, path: str, timeout: float) -> None:
+        self._socket: socket.socket = dial(path, timeout)
+        self._buffer = bytearray()
+        self._searched = 0
+
+    def close(self) -> None:
+        self._socket.close()
+
+    def send(self, frame: wire.Json, timeout: float) -> None:
+        data = wire.encode(frame)
+        if len(data) > limits.LINE_BYTES:
+            raise wire.too_long()
+        self._socket.settimeout(timeout)
+        self._socket.sendall(data)
+
+    def receive(self, timeout: float | None) -> wire.Json:
+        """The next frame. After a `TimeoutError` the line is still good."""
+        deadline = None if timeout is None else time.monotonic() + timeout
+        while (end := self._buffer.find(b"\n", self._searched)) < 0:
+            self._searched = len(self._buffer)
+            self._socket.settimeout(deadline and max(deadline - time.monotonic(), 0.001))
+            if not (data := self._socket.recv(1 << 18)):
+                raise ConnectionResetError("the station hung up")
+            self._buffer += data
+        frame: wire.Json = json.loads(self._buffer[:end])
+        del self._buffer[: end + 1]
+        self._searched = 0
+        return frame

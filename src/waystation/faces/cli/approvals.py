@@ -1,0 +1,87 @@
+"""Seeing and deciding approvals."""
+
+import difflib
+import json
+import textwrap
+
+from waystation.faces.cli.context import Context, argument
+from waystation.faces.cli.output import age, complain, exactly, one_line, paint, tidy_path
+from waystation.kernel.wire import Json
+
+id_argument = argument("id", metavar="ID", help="an approval's id, or a prefix of it")
+digest_argument = argument("--digest", help="only if the call has exactly this digest")
+
+Line = tuple[str, str | None]
+"""A line of text and its style."""
+
+
+def pending(context: Context) -> None:
+    context.report(context.connection.call("gate.approvals"), _print_pending)
+
+
+@id_argument
+@digest_argument
+def approve(context: Context) -> None:
+    _decide(context, allow=True)
+
+
+@id_argument
+@digest_argument
+def deny(context: Context) -> None:
+    _decide(context, allow=False)
+
+
+def _decide(context: Context, *, allow: bool) -> None:
+    answer = {"id": context.arguments.id, "allow": allow, "digest": context.arguments.digest}
+    context.report(context.connection.call("gate.decide", answer), _print_decision)
+
+
+def _print_decision(decision: Json) -> None:
+    verb = "Approved" if decision["allowed"] else "Denied"
+    print(f"{verb} {decision['id']}: {one_line(decision['title'])}")
+
+
+def _print_pending(approvals: list[Json]) -> None:
+    for approval in approvals:
+        about = f"session {approval['session']}, waiting for {age(approval['since'])}"
+        print(f"{paint(approval['id'], 'yellow')}  {paint(about, 'dim')}")
+        for text, style in describe(approval):
+            print(paint(textwrap.indent(text, "  "), style))
+    complain(
+        "Answer with `waystation approve ID` or `deny ID`." if approvals else "None is pending."
+    )
+
+
+def describe(approval: Json) -> list[Line]:
+    """All of what would be approved, with nothing cut and nothing hidden."""
+    lines: list[Line] = []
+    rest = approval["input"]
+    if (command := approval["command"]) is not None:
+        lines.append((f"$ {command}", "bold"))
+        rest = {name: value for name, value in rest.items() if name != "command"}
+    else:
+        lines.append((f"{approval['kind']}: {approval['title']}", "bold"))
+        shown = {diff["path"] for diff in approval["diffs"]}
+        lines += [(path, None) for path in approval["locations"] if path not in shown]
+    for diff in approval["diffs"]:
+        lines += diff_lines(diff)
+    # What the diff shows already is not repeated.
+    seen = [text for diff in approval["diffs"] for text in diff.values() if text]
+    if isinstance(rest, dict):
+        lines += [(f"{k}: {_plain(v)}", "dim") for k, v in rest.items() if v not in seen]
+    elif rest is not None:
+        lines.append((_plain(rest), "dim"))
+    lines.append((f"in {tidy_path(approval['cwd'])}", "dim"))
+    return [(exactly(text), style) for text, style in lines]
+
+
+def diff_lines(diff: Json) -> list[Line]:
+    old, new = (diff["old"] or "").split("\n"), diff["new"].split("\n")
+    hunks = list(difflib.unified_diff(old, new, lineterm=""))[2:]
+    styles = {"+": "green", "-": "red", "@": "cyan"}
+    heading = diff["path"] + (" (new file)" if diff["old"] is None else "")
+    return [(heading, "bold"), *((line, styles.get(line[0])) for line in hunks)]
+
+
+def _plain(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)

@@ -1,0 +1,96 @@
+"""What every command is given, how it declares its arguments, and the statuses it may end with."""
+
+import argparse
+import json
+from collections.abc import Callable
+from contextlib import AbstractContextManager, ExitStack
+from enum import IntEnum
+from functools import cached_property
+from typing import Any, Protocol, TypeVar
+
+from waystation.client.connection import Connection
+from waystation.home import Home
+from waystation.kernel.errors import WaystationError
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+INTERRUPTED = 130
+
+
+class Status(IntEnum):
+    DONE = 0
+    FAILED = 1
+    USAGE = 2
+    UNFINISHED = 3
+    INDETERMINATE = 4
+    UNREACHABLE = 5
+
+
+def status_of_error(error: WaystationError) -> Status:
+    return {
+        "invalid": Status.USAGE,
+        "config": Status.USAGE,
+        "still_running": Status.UNFINISHED,
+        "indeterminate": Status.INDETERMINATE,
+        "unreachable": Status.UNREACHABLE,
+    }.get(error.code, Status.FAILED)
+
+
+def status_of_outcome(outcome: str | None) -> Status:
+    return {
+        None: Status.UNFINISHED,
+        "succeeded": Status.DONE,
+        "indeterminate": Status.INDETERMINATE,
+    }.get(outcome, Status.FAILED)
+
+
+class Stations(Protocol):
+    """Running a station in this process, which a face cannot import."""
+
+    def serve(self, home: Home, lock: int | None, detach: bool) -> None: ...
+
+    def temporary(self, home: Home) -> AbstractContextManager[None]: ...
+
+
+class Context:
+    def __init__(
+        self, arguments: argparse.Namespace, stations: Stations, cleanup: ExitStack
+    ) -> None:
+        self.arguments = arguments
+        self.stations = stations
+        self.json: bool = arguments.json
+        self.home = Home()
+        self._cleanup = cleanup
+
+    @cached_property
+    def connection(self) -> Connection:
+        if self.arguments.local:
+            self._cleanup.enter_context(self.stations.temporary(self.home))
+        autostart = False if self.arguments.local else None
+        connection = Connection(self.home, entrance="cli", autostart=autostart)
+        self._cleanup.callback(connection.close)
+        return connection
+
+    def print_json(self, value: object) -> None:
+        print(json.dumps(value), flush=True)
+
+    def report(self, value: Any, for_people: Callable[[Any], None]) -> None:
+        """Print a command's result: as JSON if that was asked for."""
+        (self.print_json if self.json else for_people)(value)
+
+
+def argument(*flags: str, **options: Any) -> Callable[[F], F]:
+    """Declare one of a command's arguments, in the terms of `argparse`."""
+
+    def declare(command: F) -> F:
+        vars(command).setdefault("arguments", []).insert(0, (flags, options))
+        return command
+
+    return declare
+
+
+def seconds(text: str) -> float:
+    value = float(text)
+    if not 0 <= value < 1e9:
+        raise ValueError(text)
+    return value

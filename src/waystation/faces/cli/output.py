@@ -1,0 +1,89 @@
+"""Printing plainly. Whatever came from an agent or a user is shown as text, never obeyed."""
+
+import os
+import re
+import sys
+import time
+import unicodedata
+from collections.abc import Sequence
+
+# Controls but for tab and line end, and the characters that override or isolate text's direction.
+_ACTIVE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+_NOT_PLAIN = re.compile(r"[^\t\n -~]")
+
+_COLOURS = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 36}
+STYLES = {
+    "running": "cyan",
+    "waiting": "yellow",
+    "closed": "dim",
+    "succeeded": "green",
+    "failed": "red",
+    "denied": "red",
+    "not_started": "red",
+    "timed_out": "red",
+    "cancelled": "yellow",
+    "indeterminate": "yellow",
+}
+
+
+def _spell_out(character: str) -> str:
+    return character.encode("unicode_escape").decode()
+
+
+def as_text(text: str) -> str:
+    return _ACTIVE.sub(lambda found: _spell_out(found[0]), text.replace("\r\n", "\n"))
+
+
+def exactly(text: str) -> str:
+    """For what a person is asked to approve: every invisible character is spelled out too."""
+    return _NOT_PLAIN.sub(
+        lambda found: found[0] if found[0].isprintable() else _spell_out(found[0]), text
+    )
+
+
+def one_line(text: str, width: int = 200) -> str:
+    flat = " ".join(as_text(text[: 4 * width]).split())
+    return flat if len(flat) <= width and len(text) <= 4 * width else f"{flat[: width - 1]}…"
+
+
+def paint(text: str, style: str | None) -> str:
+    coloured = (
+        sys.stdout.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+    )
+    return f"\x1b[{_COLOURS[style]}m{text}\x1b[0m" if style and coloured else text
+
+
+def complain(message: str) -> None:
+    print(as_text(message), file=sys.stderr, flush=True)
+
+
+def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:
+    """Columns, with states and outcomes coloured. In a terminal the last is cut to fit."""
+    cells = [list(header), *([one_line(cell) for cell in row] for row in rows)]
+    widths = [max(_width(row[n]) for row in cells) + 2 for n in range(len(header) - 1)]
+    room = (os.get_terminal_size().columns or 80) - sum(widths) if sys.stdout.isatty() else 200
+    for number, row in enumerate(cells):
+        padded = [
+            paint(cell, "dim" if number == 0 else STYLES.get(cell)) + " " * (width - _width(cell))
+            for cell, width in zip(row, widths, strict=False)
+        ]
+        print("".join(padded) + paint(one_line(row[-1], max(room, 20)), None if number else "dim"))
+
+
+def _width(text: str) -> int:
+    if text.isascii():
+        return len(text)
+    return sum(2 if unicodedata.east_asian_width(each) in "WF" else 1 for each in text)
+
+
+def age(since: float) -> str:
+    elapsed = max(time.time() - since, 0)
+    for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
+        if elapsed >= size:
+            return f"{elapsed // size:.0f}{unit}"
+    return f"{elapsed:.0f}s"
+
+
+def tidy_path(path: str) -> str:
+    home = os.path.expanduser("~")
+    return f"~{path[len(home) :]}" if f"{path}/".startswith(f"{home}/") else path

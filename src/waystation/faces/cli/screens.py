@@ -1,0 +1,65 @@
+"""Where a live session is drawn. The plain screen is for pipes, scripts and dumb terminals."""
+
+import sys
+import textwrap
+from typing import Protocol
+
+from waystation.faces.cli.output import as_text, complain
+
+
+class Screen(Protocol):
+    def __enter__(self) -> object: ...
+
+    def __exit__(self, *error: object) -> None: ...
+
+    def reply(self, text: str) -> None:
+        """The next piece of the agent's reply."""
+
+    def thought(self, text: str) -> None: ...
+
+    def say(self, text: str, style: str | None = None, indent: int = 0) -> None:
+        """A line beside the reply."""
+
+    def aside(self, text: str) -> None:
+        """A line that only a person at a terminal wants."""
+
+    def status(self, text: str) -> None:
+        """What is going on now. Called on every tick."""
+
+
+class PlainScreen:
+    """The reply on stdout, and all else on stderr."""
+
+    def __init__(self, *, show_reply: bool) -> None:
+        self._show_reply = show_reply
+        self._mid_line = False
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, *error: object) -> None:
+        self._end_line()
+
+    def reply(self, text: str) -> None:
+        if self._show_reply and text:
+            print(as_text(text), end="", flush=True)
+            self._mid_line = not text.endswith("\n")
+
+    def thought(self, text: str) -> None:
+        pass
+
+    def say(self, text: str, style: str | None = None, indent: int = 0) -> None:
+        if sys.stdout.isatty():  # In a pipe, the reply stays as it was sent.
+            self._end_line()
+        complain(textwrap.indent(text, " " * indent))
+
+    def aside(self, text: str) -> None:
+        self._end_line()
+
+    def status(self, text: str) -> None:
+        pass
+
+    def _end_line(self) -> None:
+        if self._mid_line:
+            print(flush=True)
+        self._mid_line = False
