@@ -1,0 +1,75 @@
+"""Denials, cancels and edits, each in the dialect of a real agent."""
+
+import json
+
+import pytest
+
+pytestmark = pytest.mark.real
+
+
+@pytest.mark.parametrize(
+    ("agent", "status", "outcome"),
+    [
+        pytest.param("claude", 0, "succeeded", id="claude goes on"),
+        pytest.param("codex", 1, "denied", id="codex says cancelled"),
+        pytest.param("gemini", 0, "succeeded", id="gemini goes on"),
+        pytest.param("opencode", 1, "denied", id="opencode falls silent"),
+    ],
+    indirect=["agent"],
+)
+def test_a_denied_command_does_not_run_and_the_session_goes_on(real, agent, status, outcome):
+    (real.folder / "work").write_text("touch ran")
+    session = real.open(agent, "sh sh work")
+    approval, worker = real.asked(session), real.worker(session)
+
+    real.cli("deny", approval["id"])
+
+    assert real.finish(session, status)["outcome"] == outcome
+    assert real.run("say still here", "--session", session)["text"].endswith("still here")
+    assert real.worker(session) == worker
+    assert not (real.folder / "ran").exists()
+
+
+def test_a_cancel_ends_the_run_at_an_approval_or_in_mid_stream_but_not_the_agent(real, agent):
+    (real.folder / "work").write_text("touch ran")
+    session = real.open(agent, "sh sh work")
+    real.asked(session)
+    worker = real.worker(session)
+    real.cli("cancel", session)
+    assert real.json("approvals") == []
+
+    real.start(f"hold {real.folder / 'never'}", "--session", session)
+    real.await_text(session, "w10")
+    real.cli("cancel", session)
+
+    assert real.run("say still here", "--session", session)["text"].endswith("still here")
+    outcomes = [run["outcome"] for run in real.show(session)["runs"]]
+    assert outcomes == ["cancelled", "cancelled", "succeeded"]
+    assert real.worker(session) == worker
+    assert not (real.folder / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    ("agent", "tool", "path_key"),
+    [
+        ("claude", "Write", "file_path"),
+        ("gemini", "write_file", "file_path"),
+        ("opencode", "write", "filePath"),
+    ],
+    indirect=["agent"],
+)
+def test_an_edit_asks_with_its_diff_before_the_file_changes(real, agent, tool, path_key):
+    path = real.folder / "notes.txt"
+    arguments = json.dumps({path_key: str(path), "content": "first\nsecond\n"})
+    session = real.open(agent, f"tool {tool} {arguments}")
+
+    approval = real.asked(session)
+    assert real.worker(session)
+    assert approval["kind"] == "edit"
+    [diff] = approval["diffs"]
+    assert (diff["path"], diff["old"] or "", diff["new"]) == (str(path), "", "first\nsecond\n")
+    assert not path.exists()
+
+    real.cli("approve", approval["id"])
+    real.finish(session)
+    assert path.read_text() == "first\nsecond\n"
