@@ -1,84 +1,95 @@
-"""Fitting parsed config to its schema: lenient about spelling, exact about mistakes."""
+"""Fitting parsed config to its schema: lenient about spelling, exact about mistakes.
 
-from typing import Any, TypeVar
+msgspec checks only the leaves, because its own errors leave out the keys of tables.
+"""
+
+from types import NoneType, UnionType
+from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
 import msgspec
-from msgspec import Struct, inspect
+from msgspec import Struct
 
 from waystation.kernel.errors import Refused, suggest
 
 S = TypeVar("S", bound=Struct)
 
-_TOML_WORDS = {"str": "text", "int": "a whole number", "float": "a number", "array": "a list"}
-_TOML_WORDS |= {"object": "a table", "bool": "true or false"}
-
-
-def fit(values: dict[str, Any], schema: type[S]) -> S:
-    """Build `schema` from `values`. Keys and fixed choices match in any case, with `-` or `_`."""
-    return msgspec.convert(_conform(values, inspect.type_info(schema), ""), schema, strict=False)
-
-
-def _conform(value: Any, kind: inspect.Type, path: str) -> Any:
-    if isinstance(kind, inspect.StructType) and isinstance(value, dict):
-        return _conform_struct(value, kind, path)
-    if isinstance(kind, inspect.DictType) and isinstance(value, dict):
-        return {k: _conform(v, kind.value_type, f"{path}.{k}") for k, v in value.items()}
-    if isinstance(kind, inspect.ListType) and isinstance(value, list):
-        return [_conform(v, kind.item_type, f"{path}[{n}]") for n, v in enumerate(value)]
-    if isinstance(kind, inspect.LiteralType) and isinstance(value, str):
-        if _plain(value) not in kind.values:
-            choices = map(str, kind.values)
-            raise _mistake(f"`{path}` cannot be {value!r}.", suggest(value, choices))
-        return _plain(value)
-    if isinstance(kind, inspect.UnionType):
-        for option in kind.types:
-            if isinstance(value, _CONTAINERS.get(type(option), ())):
-                return _conform(value, option, path)
-    return value
-
-
-_CONTAINERS: dict[type, type] = {
-    inspect.StructType: dict,
-    inspect.DictType: dict,
-    inspect.ListType: list,
-    inspect.LiteralType: str,
+_WORDS: dict[object, str] = {
+    str: "text in quotes",
+    int: "a whole number",
+    float: "a number",
+    bool: "true or false",
+    list: "a list",
+    dict: "a table",
 }
 
 
-def _conform_struct(values: dict[str, Any], kind: inspect.StructType, path: str) -> dict[str, Any]:
-    fields = {field.name: field.type for field in kind.fields}
-    types = {field.name: field.type for field in msgspec.structs.fields(kind.cls)}
-    conformed: dict[str, Any] = {}
+def fit(values: dict[str, Any], schema: type[S], path: str = "") -> S:
+    """Build `schema` from `values`. Keys and fixed choices match in any case, with `-` or `_`.
+
+    A schema's `__post_init__` objects by raising `ValueError`, with a whole sentence.
+    """
+    fields = {field.name: field for field in msgspec.structs.fields(schema)}
+    prefix = f"{path}." if path else ""
+    fitted: dict[str, Any] = {}
     for key, value in values.items():
-        name, where = _plain(key), f"{path}.{key}".lstrip(".")
-        if name not in fields:
-            raise _mistake(f"`{where}` is not a setting.", suggest(name, fields))
-        if name in conformed:
-            raise _mistake(f"`{where}` is set twice, in two spellings.", "Remove one.")
-        conformed[name] = _conform(value, fields[name], where)
-        _check(conformed[name], types[name], where)
-    return conformed
-
-
-def _check(value: Any, annotation: Any, where: str) -> None:
-    """Checked field by field, because msgspec's own paths leave out the keys of tables."""
-    if isinstance(value, dict) and isinstance(inspect.type_info(annotation), inspect.DictType):
-        for key, item in value.items():
-            _check(item, annotation.__args__[1], f"{where}.{key}")
-        return
+        if (name := _plain(key)) not in fields:
+            raise _mistake(f"`{prefix}{key}` is not a setting.", suggest(name, fields))
+        if name in fitted:
+            raise _mistake(f"`{prefix}{key}` is set twice, in two spellings.", "Remove one.")
+        fitted[name] = _fit_value(value, fields[name].type, prefix + key)
+    for name, field in fields.items():
+        if field.required and name not in fitted:
+            raise _mistake(f"`{prefix}{name}` is missing.")
     try:
-        msgspec.convert(value, annotation, strict=False)
-    except msgspec.ValidationError as error:
-        problem = str(error).partition(" - at ")[0].replace(" | null", "")
-        for word, plain in _TOML_WORDS.items():
-            problem = problem.replace(f"`{word}`", plain).replace(f"`{word} | ", f"{plain} or `")
-        problem = problem.replace("`array`", "a list").replace("`str`", "text")
-        raise _mistake(f"`{where}` is wrong. {problem.rstrip('.')}.", "") from None
+        return schema(**fitted)
+    except ValueError as error:
+        raise _mistake(f"In `[{path}]`, {error}" if path else str(error)) from None
+
+
+def _fit_value(value: Any, annotation: Any, path: str) -> Any:
+    is_union = get_origin(annotation) in (Union, UnionType)
+    options = get_args(annotation) if is_union else (annotation,)
+    for option in options:
+        origin, arguments = get_origin(option), get_args(option)
+        if _is_struct(option) and isinstance(value, dict):
+            return fit(value, option, path)
+        if origin is dict and isinstance(value, dict):
+            return {k: _fit_value(v, arguments[1], f"{path}.{k}") for k, v in value.items()}
+        if origin is list and isinstance(value, list):
+            return [_fit_value(v, arguments[0], f"{path}[{n}]") for n, v in enumerate(value)]
+        if origin is Literal and isinstance(value, str):
+            if _plain(value) not in arguments:
+                raise _mistake(f"`{path}` cannot be {value!r}.", suggest(value, arguments))
+            return _plain(value)
+    try:
+        return msgspec.convert(value, annotation, strict=False)
+    except msgspec.ValidationError:
+        wanted = " or ".join(_describe(option) for option in options if option is not NoneType)
+        # Text is not repeated, as it may be a key.
+        given = str(value).lower() if isinstance(value, int | float) else _describe(type(value))
+        raise _mistake(f"`{path}` must be {wanted}, not {given}.") from None
+
+
+def _describe(annotation: Any) -> str:
+    origin, arguments = get_origin(annotation), get_args(annotation)
+    if origin is Annotated:
+        signs = {"gt": "above", "ge": "from", "lt": "below", "le": "up to"}
+        bounds = [(word, getattr(arguments[1], name)) for name, word in signs.items()]
+        limits = " and ".join(f"{word} {bound}" for word, bound in bounds if bound is not None)
+        return f"{_describe(arguments[0])} {limits}".strip()
+    if origin is Literal:
+        return f"one of {', '.join(arguments)}"
+    kind = dict if _is_struct(annotation) else origin or annotation
+    return _WORDS.get(kind) or f"a {kind.__name__}"
+
+
+def _is_struct(annotation: Any) -> bool:
+    return isinstance(annotation, type) and issubclass(annotation, Struct)
 
 
 def _plain(word: str) -> str:
     return word.strip().lower().replace("-", "_")
 
 
-def _mistake(message: str, next_step: str) -> Refused:
+def _mistake(message: str, next_step: str = "") -> Refused:
     return Refused(message, next_step=next_step, code="config")

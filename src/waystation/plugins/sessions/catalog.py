@@ -17,7 +17,7 @@ Seconds = Annotated[float, Meta(gt=0, le=86400)]
 class AgentSettings(Struct, kw_only=True):
     protocol: str = "acp"
     command: list[str] | str | None = None
-    env: dict[str, str | int | float | bool] = {}
+    env: dict[str, str | float | int | bool] = {}
     mode: str | None = None
     command_in_title: bool | None = None
     start_timeout: Seconds = 30
@@ -29,9 +29,12 @@ class AgentSettings(Struct, kw_only=True):
             try:
                 self.command = [os.path.expanduser(word) for word in shlex.split(self.command)]
             except ValueError as error:
-                raise ValueError(f"Its `command` cannot be split into words: {error}") from None
+                raise ValueError(f"`command` cannot be split into words: {error}.") from None
         if self.command is not None and not "".join(self.command[:1]).strip():
-            raise ValueError("Its `command` is empty")
+            raise ValueError("`command` is empty.")
+        for name in self.env:
+            if not name or "=" in name:
+                raise ValueError(f"{name!r} in `env` is not the name of a variable.")
 
 
 class Settings(Struct):
@@ -43,13 +46,16 @@ class Settings(Struct):
         names = [name.lower() for name in self.agents]
         for name, entry in self.agents.items():
             if names.count(name.lower()) > 1:
-                raise ValueError(f"`agents.{name}` is there twice, in two spellings")
+                raise ValueError(f"`agents.{name}` is there twice, in two spellings.")
             if entry.command is None and name.lower() not in PRESETS:
-                raise ValueError(f"`agents.{name}` needs a `command`, as it is no preset")
+                raise ValueError(
+                    f"`agents.{name}` needs a `command`, or the name of a preset. "
+                    + suggest(name, PRESETS)
+                )
         self.agents = dict(zip(names, self.agents.values(), strict=True))
         if self.default_agent not in (known := self.names()):
             raise ValueError(
-                f"`default_agent` is {self.default_agent!r}, which is no agent. "
+                f"`default_agent` is {self.default_agent!r}, but there is no such agent. "
                 + suggest(self.default_agent, known)
             )
 
