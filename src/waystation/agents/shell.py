@@ -50,10 +50,15 @@ class ShellAgent:
 
     async def prompt(self, session_id: str, prompt: list[Any], **_: Any) -> acp.PromptResponse:
         command = "".join(block.text for block in prompt if block.type == "text")
+        command = command.replace("\r\n", "\n")  # Or `sh` would end each line's last word with CR.
+        if "\0" in command:
+            raise acp.RequestError(_COMMAND_FAILED, "a command cannot hold a NUL character")
         turn = self._turns[session_id] = asyncio.create_task(self._ask_and_run(session_id, command))
         await asyncio.wait([turn])
         if turn.cancelled() or (status := turn.result()) is None:
             return acp.PromptResponse(stop_reason="cancelled")
+        if status < 0:
+            raise acp.RequestError(_COMMAND_FAILED, f"the command was ended by signal {-status}")
         if status:
             raise acp.RequestError(_COMMAND_FAILED, f"the command exited with status {status}")
         return acp.PromptResponse(stop_reason="end_turn")
@@ -114,6 +119,7 @@ class ShellAgent:
                 os.close(writing)
             try:
                 await self._stream(session_id, pipe.fileno(), process)
+                _discard_from(os.dup(pipe.fileno()))
                 return await process.wait()
             except asyncio.CancelledError:
                 with suppress(ProcessLookupError):
@@ -141,6 +147,18 @@ class ShellAgent:
                 await self._client.session_update(session_id, chunk)
             if finished:
                 return
+
+
+def _discard_from(pipe: int) -> None:
+    """Closing the pipe instead would kill a background child at its next write."""
+    loop = asyncio.get_running_loop()
+
+    def drain() -> None:
+        if not os.read(pipe, 1 << 16):
+            loop.remove_reader(pipe)
+            os.close(pipe)
+
+    loop.add_reader(pipe, drain)
 
 
 async def _readable_or_exited(pipe: int, process: asyncio.subprocess.Process) -> None:
