@@ -6,10 +6,12 @@ import os
 import sys
 from contextlib import ExitStack
 from importlib import import_module
+from itertools import takewhile
+from typing import NoReturn
 
 import waystation
 from waystation.faces.cli.context import INTERRUPTED, Context, Stations, Status, status_of_error
-from waystation.faces.cli.output import complain
+from waystation.faces.cli.output import complain, print_json
 from waystation.kernel import wire
 from waystation.kernel.errors import Refused, WaystationError, suggest
 
@@ -47,11 +49,16 @@ _EXAMPLES = """Examples:
 Every command takes --json and --help. Any id may be shortened to a unique prefix."""
 
 
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise Refused(f"{message}.", next_step=f"See `{self.prog} --help`.", code="invalid")
+
+
 def main(argv: list[str], stations: Stations) -> int:
+    sys.stdin = sys.stdin or open(os.devnull)  # noqa: SIM115  None if the caller closed it.
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
-    context = None
     try:
         with ExitStack() as cleanup:
             context = _parse(argv, stations, cleanup)
@@ -60,8 +67,8 @@ def main(argv: list[str], stations: Stations) -> int:
             return int(status or Status.DONE)
     except WaystationError as error:
         complain(f"waystation: {error}")
-        if context and context.json:
-            context.print_json({"error": wire.describe_error(error)})
+        if "--json" in takewhile("--".__ne__, argv):
+            print_json({"error": wire.describe_error(error)})
         return status_of_error(error)
     except KeyboardInterrupt:
         return INTERRUPTED
@@ -72,6 +79,8 @@ def main(argv: list[str], stations: Stations) -> int:
 
 def _parse(argv: list[str], stations: Stations, cleanup: ExitStack) -> Context | None:
     commands = {name: entry for group in COMMANDS.values() for name, entry in group.items()}
+    if len(argv) == 2 and argv[0] == "help":
+        argv = [argv[1], "--help"]
     position = next((n for n, word in enumerate(argv) if word not in ("--json", "--local")), None)
     name = "--help" if position is None else argv[position]
     if name in ("-h", "--help", "help", "--version"):
@@ -84,9 +93,7 @@ def _parse(argv: list[str], stations: Stations, cleanup: ExitStack) -> Context |
     target, summary = commands[name]
     module, _, function = target.partition(":")
     command = getattr(import_module(f"{__name__}.{module}"), function)
-    parser = argparse.ArgumentParser(
-        f"waystation {name}", description=f"{summary}.", allow_abbrev=False
-    )
+    parser = _Parser(f"waystation {name}", description=f"{summary}.", allow_abbrev=False)
     for flags, options in getattr(command, "arguments", ()):
         parser.add_argument(*flags, **options)
     parser.add_argument("--json", action="store_true", help="print JSON")

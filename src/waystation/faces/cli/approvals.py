@@ -57,14 +57,14 @@ def describe(approval: Json) -> list[Line]:
     lines: list[Line] = []
     rest = approval["input"]
     if (command := approval["command"]) is not None:
-        lines.append((f"$ {command}", "bold"))
+        lines.append(("$ " + command.rstrip("\n").replace("\n", "\n> "), "bold"))
         rest = {name: value for name, value in rest.items() if name != "command"}
     else:
         lines.append((f"{approval['kind']}: {approval['title']}", "bold"))
         shown = {diff["path"] for diff in approval["diffs"]}
         lines += [(path, None) for path in approval["locations"] if path not in shown]
     for diff in approval["diffs"]:
-        lines += diff_lines(diff)
+        lines += diff_lines(diff, approval["cwd"])
     # What the diff shows already is not repeated.
     seen = [text for diff in approval["diffs"] for text in diff.values() if text]
     if isinstance(rest, dict):
@@ -75,12 +75,20 @@ def describe(approval: Json) -> list[Line]:
     return [(exactly(text), style) for text, style in lines]
 
 
-def diff_lines(diff: Json) -> list[Line]:
-    old, new = (diff["old"] or "").split("\n"), diff["new"].split("\n")
-    hunks = list(difflib.unified_diff(old, new, lineterm=""))[2:]
+def diff_lines(diff: Json, cwd: str) -> list[Line]:
+    hunks = list(difflib.unified_diff(_lines(diff["old"] or ""), _lines(diff["new"])))[2:]
     styles = {"+": "green", "-": "red", "@": "cyan"}
-    heading = diff["path"] + (" (new file)" if diff["old"] is None else "")
-    return [(heading, "bold"), *((line, styles.get(line[0])) for line in hunks)]
+    heading = diff["path"].removeprefix(f"{cwd}/") + (" (new file)" if diff["old"] is None else "")
+    lines: list[Line] = [(line.removesuffix("\n"), styles.get(line[0])) for line in hunks]
+    if diff["old"] and diff["old"].endswith("\n") != diff["new"].endswith("\n") and diff["new"]:
+        change = "added" if diff["new"].endswith("\n") else "removed"
+        lines.append((f"\\ The final line end is {change}.", "dim"))
+    return [(heading, "bold"), *lines]
+
+
+def _lines(text: str) -> list[str]:
+    """Not `splitlines`, which also breaks at characters that must be spelled out."""
+    return text.removesuffix("\n").split("\n") if text else []
 
 
 def _plain(value: object) -> str:

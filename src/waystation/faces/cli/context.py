@@ -1,7 +1,6 @@
 """What every command is given, how it declares its arguments, and the statuses it may end with."""
 
 import argparse
-import json
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from enum import IntEnum
@@ -9,6 +8,7 @@ from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 from waystation.client.connection import Connection
+from waystation.faces.cli.output import print_json
 from waystation.home import Home
 from waystation.kernel.errors import WaystationError
 
@@ -71,12 +71,9 @@ class Context:
         self._cleanup.callback(connection.close)
         return connection
 
-    def print_json(self, value: object) -> None:
-        print(json.dumps(value), flush=True)
-
     def report(self, value: Any, for_people: Callable[[Any], None]) -> None:
         """Print a command's result: as JSON if that was asked for."""
-        (self.print_json if self.json else for_people)(value)
+        (print_json if self.json else for_people)(value)
 
 
 def argument(*flags: str, **options: Any) -> Callable[[F], F]:

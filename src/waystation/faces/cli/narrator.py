@@ -1,6 +1,6 @@
 """Telling a session's facts as a story: the reply, one line per tool call, diffs and endings."""
 
-from waystation.faces.cli.approvals import diff_lines
+from waystation.faces.cli.approvals import describe, diff_lines
 from waystation.faces.cli.output import STYLES, one_line
 from waystation.faces.cli.screens import Screen
 from waystation.kernel.wire import Json
@@ -10,8 +10,13 @@ _PLAN_MARKS = {"completed": "✓", "in_progress": "▸"}
 
 
 class Narrator:
-    def __init__(self, screen: Screen, *, show_prompts: bool) -> None:
+    def __init__(self, screen: Screen, cwd: str, *, show_prompts: bool) -> None:
+        self.answered_here: set[str] = set()
+        """The ids of approvals."""
         self._screen = screen
+        self._cwd = cwd
+        self._plan: list[Json] = []
+        self._shown_diffs: list[Json] = []
         self._show_prompts = show_prompts
         self._prompts: dict[str, str] = {}
         self._open_calls: dict[str, Json] = {}
@@ -37,10 +42,7 @@ class Narrator:
             case "tool.call":
                 self._tool_call(payload)
             case "plan.updated":
-                screen.say("Plan", "bold")
-                for step in payload["steps"]:
-                    line = f"{_PLAN_MARKS.get(step['status'], '○')} {one_line(step['content'])}"
-                    screen.say(line, "dim" if step["status"] == "completed" else None, indent=2)
+                self._planned(payload["steps"])
             case "usage.updated":
                 self._usage = _describe_usage(payload)
             case "agent.notice":
@@ -60,6 +62,25 @@ class Narrator:
             case "session.closed":
                 screen.say("The session is closed.", "dim")
 
+    def ask(self, agent: str, approval: Json) -> None:
+        self._screen.say(f"{agent} needs approval {approval['id']}:", "yellow")
+        for text, style in describe(approval):
+            self._screen.say(text, style, indent=2)
+        self._shown_diffs = approval["diffs"]
+
+    def _planned(self, steps: list[Json]) -> None:
+        """Agents send the whole plan each time. While its steps stay, only progress is told."""
+        if [step["content"] for step in steps] == [step["content"] for step in self._plan]:
+            for number, (step, before) in enumerate(zip(steps, self._plan, strict=True), 1):
+                if step["status"] == "in_progress" != before["status"]:
+                    self._screen.say(f"▸ {one_line(step['content'])} ({number}/{len(steps)})")
+        elif steps:
+            self._screen.say("Plan", "bold")
+            for step in steps:
+                line = f"{_PLAN_MARKS.get(step['status'], '○')} {one_line(step['content'])}"
+                self._screen.say(line, "dim" if step["status"] == "completed" else None, indent=2)
+        self._plan = steps
+
     def _tool_call(self, call: Json) -> None:
         if call["id"] in self._told_calls:
             return
@@ -73,21 +94,27 @@ class Narrator:
             return
         self._screen.say(f"✓ {one_line(_name(call))}", "cyan")
         for diff in call["diffs"]:
-            lines = diff_lines(diff)
+            if diff in self._shown_diffs:
+                continue
+            lines = diff_lines(diff, self._cwd)
             for text, style in lines[:DIFF_LINES]:
                 self._screen.say(text, style, indent=2)
             if len(lines) > DIFF_LINES:
                 self._screen.say(f"… {len(lines) - DIFF_LINES} more lines", "dim", indent=2)
 
     def _decided(self, outcome: str, decision: Json) -> None:
+        by = decision["by"]
+        is_person = by.startswith("user:")
+        who = f" elsewhere, by {by}" if is_person else f" by {by}"
+        who = "" if decision["id"] in self.answered_here else who
         if outcome == "cancelled":
             self._screen.say(f"Approval {decision['id']} is void: {decision['reason']}.", "dim")
         elif not decision["allowed"]:
             self._open_calls.pop(decision["tool_call"], None)
             self._told_calls.add(decision["tool_call"])
-            self._screen.say(f"✗ {one_line(decision['title'])} (denied by {decision['by']})", "red")
-        elif decision["by"].startswith("user:"):
-            self._screen.say(f"Approved by {decision['by']}.", "dim")
+            self._screen.say(f"✗ {one_line(decision['title'])} (denied{who})", "red")
+        elif is_person:
+            self._screen.say(f"Approved{who}.", "dim")
 
     def _ended(self, fact: Json) -> None:
         outcome, screen = fact["outcome"], self._screen
@@ -101,7 +128,8 @@ class Narrator:
                 screen.aside(f"Done{took}{self._usage}.")
                 return
         word = outcome.replace("_", " ").capitalize()
-        screen.say(f"{word}: {fact['payload']['reason']}", STYLES[outcome])
+        reason = fact["payload"]["reason"]
+        screen.say(f"{word}: {reason}" if reason else f"{word}.", STYLES[outcome])
 
 
 def _name(call: Json) -> str:

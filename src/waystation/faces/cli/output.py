@@ -1,5 +1,6 @@
 """Printing plainly. Whatever came from an agent or a user is shown as text, never obeyed."""
 
+import json
 import os
 import re
 import sys
@@ -55,6 +56,10 @@ def paint(text: str, style: str | None) -> str:
 
 def complain(message: str) -> None:
     print(as_text(message), file=sys.stderr, flush=True)
+
+
+def print_json(value: object) -> None:
+    print(json.dumps(value), flush=True)
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[str]]) -> None:

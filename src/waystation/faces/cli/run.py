@@ -9,7 +9,7 @@ from waystation.client.feed import Feed
 from waystation.client.waiting import summary
 from waystation.contracts.sessions import PROMPT_BYTES
 from waystation.faces.cli.context import Context, Status, argument, status_of_outcome
-from waystation.faces.cli.output import complain
+from waystation.faces.cli.output import complain, print_json
 from waystation.faces.cli.sessions import session_argument
 from waystation.faces.cli.watch import Watch
 from waystation.kernel.errors import Refused
@@ -41,11 +41,11 @@ def run(context: Context) -> Status:
         return Status.DONE
     [queued] = Feed(connection, run=ref["run"], phases=["run.queued"])
     watch = Watch(context, summary(connection, ref["session"]), run=ref["run"])
-    outcome = watch.follow(after=queued["seq"])
+    outcome = watch.follow(after=queued["seq"], stdin_is_spent=asked.prompt == "-")
     if context.json:
         result = connection.call("sessions.run", {"run": ref["run"]})
         fields = {name: result[name] for name in ("outcome", "text", "reason", "stop_reason")}
-        context.print_json(ref | fields)
+        print_json(ref | fields)
         outcome = result["outcome"]
     return status_of_outcome(outcome)
 
@@ -58,7 +58,7 @@ def attach(context: Context) -> None:
         return
     try:
         for fact in Feed(context.connection, conversation=session["id"], follow=True):
-            context.print_json(fact)
+            print_json(fact)
             if fact["phase"] == "session.closed":
                 return
     except KeyboardInterrupt:

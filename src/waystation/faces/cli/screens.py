@@ -20,11 +20,17 @@ class Screen(Protocol):
     def say(self, text: str, style: str | None = None, indent: int = 0) -> None:
         """A line beside the reply."""
 
+    def interject(self, text: str) -> None:
+        """A line of our own, which may fall in the middle of a sentence or a block of code."""
+
     def aside(self, text: str) -> None:
         """A line that only a person at a terminal wants."""
 
     def status(self, text: str) -> None:
         """What is going on now. Called on every tick."""
+
+    def erase_status(self) -> None:
+        """Make way for the shell, until the next `status`."""
 
 
 class PlainScreen:
@@ -33,6 +39,7 @@ class PlainScreen:
     def __init__(self, *, show_reply: bool) -> None:
         self._show_reply = show_reply
         self._mid_line = False
+        self._held = ""
 
     def __enter__(self) -> None:
         pass
@@ -41,7 +48,9 @@ class PlainScreen:
         self._end_line()
 
     def reply(self, text: str) -> None:
-        if self._show_reply and text:
+        text = self._held + text
+        self._held = "\r" if text.endswith("\r") else ""  # It may be half of a line end.
+        if self._show_reply and (text := text.removesuffix("\r")):
             print(as_text(text), end="", flush=True)
             self._mid_line = not text.endswith("\n")
 
@@ -53,10 +62,16 @@ class PlainScreen:
             self._end_line()
         complain(textwrap.indent(text, " " * indent))
 
+    def interject(self, text: str) -> None:
+        self.say(text)
+
     def aside(self, text: str) -> None:
         self._end_line()
 
     def status(self, text: str) -> None:
+        pass
+
+    def erase_status(self) -> None:
         pass
 
     def _end_line(self) -> None:

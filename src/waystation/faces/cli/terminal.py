@@ -1,36 +1,33 @@
 """The screen for a terminal: finished blocks scroll away, and the growing one is redrawn."""
 
 import time
+from functools import lru_cache
 
-from markdown_it import MarkdownIt
-from rich.console import Console, Group, RenderableType
+from rich.console import Console, Group
 from rich.live import Live
-from rich.markdown import Markdown
-from rich.padding import Padding
-from rich.segment import SegmentLines
+from rich.segment import Segment, SegmentLines
 from rich.spinner import Spinner
 from rich.text import Text
 
+from waystation.faces.cli import markdown
 from waystation.faces.cli.output import as_text
 
 REDRAW_SECONDS = 0.08
-LONGEST_OPEN_BLOCK = 20_000
-"""Past this many characters a block is printed as it stands, as each redraw parses all of it."""
-
-# With HTML off, `Vec<T>` stays text. Rich would drop it as a tag.
-_PARSER = MarkdownIt("commonmark", {"html": False}).enable(["strikethrough", "table"])
+LONGEST_LINE = 20_000
+"""A longer line is data, not prose, and is printed as it stands."""
 
 
 class TerminalScreen:
-    def __init__(self, markdown: bool) -> None:
+    def __init__(self, is_markdown: bool) -> None:
         self._console = Console(highlight=False, markup=False, emoji=False)
         self._live = Live(console=self._console, auto_refresh=False, transient=True)
         self._spinner = Spinner("dots", style="cyan")
-        self._markdown = markdown
+        self._reply_kind = "markdown" if is_markdown else "text"
         self._open = ""
         """Text that may still grow, and so is only in the live area."""
-        self._thinking = False
-        self._after_prose = False
+        self._kind = self._reply_kind
+        self._last_kind: str | None = None
+        """Of what was printed last. None if the next lines follow it with no gap."""
         self._drawn = 0.0
 
     @property
@@ -39,25 +36,28 @@ class TerminalScreen:
 
     def __enter__(self) -> None:
         self._live.start()
+        self._console.show_cursor()  # Or Ctrl-Z and kill -9 would leave the shell without one.
 
     def __exit__(self, *error: object) -> None:
         self._settle()
-        self._live.update(Text(), refresh=True)
+        self.erase_status()
         self._live.stop()
 
     def reply(self, text: str) -> None:
-        self._grow(text, thinking=False)
+        self._grow(text, self._reply_kind)
 
     def thought(self, text: str) -> None:
-        self._grow(text, thinking=True)
+        self._grow(text, "thought")
 
     def say(self, text: str, style: str | None = None, indent: int = 0) -> None:
         self._settle()
-        if self._after_prose:
-            self._console.print()
-        self._after_prose = False
-        line = Text(as_text(text), style or "", overflow="fold")
-        self._console.print(Padding.indent(line, indent) if indent else line)
+        margin = " " * indent
+        lines = margin + as_text(text).replace("\n", f"\n{margin}")
+        self._print(_unwrapped(self._console, Text(lines, style or "")), "note")
+
+    def interject(self, text: str) -> None:
+        self._print_finished()
+        self._print(_unwrapped(self._console, Text(as_text(text), "yellow")), "note")
 
     def aside(self, text: str) -> None:
         self.say(text, "dim")
@@ -65,59 +65,71 @@ class TerminalScreen:
     def status(self, text: str) -> None:
         if time.monotonic() - self._drawn < REDRAW_SECONDS:
             return
-        self._print_finished_blocks()
+        self._print_finished()
         self._spinner.text = Text(as_text(text), "dim", no_wrap=True)
-        lines = (
-            self._console.render_lines(self._render(self._open), pad=False) if self._open else []
-        )
+        lines = _draw_open(self._console, self._open, self._kind, self._console.width)
+        gap: list[list[Segment]] = [[]] if lines and self._needs_gap(self._kind) else []
         # A live area taller than the terminal could not be erased.
-        tail = SegmentLines(lines[-max(self._console.height - 4, 1) :], new_lines=True)
-        self._live.update(Group(tail, self._spinner), refresh=True)
+        tail = (gap + lines)[-max(self._console.height - 4, 1) :]
+        self._live.update(Group(SegmentLines(tail, new_lines=True), self._spinner), refresh=True)
         self._drawn = time.monotonic()
 
-    @property
-    def _is_markdown(self) -> bool:
-        return self._markdown and not self._thinking
+    def erase_status(self) -> None:
+        self._live.update(Text(), refresh=True)
 
-    def _grow(self, text: str, *, thinking: bool) -> None:
-        if thinking != self._thinking:
+    def _grow(self, text: str, kind: str) -> None:
+        if kind != self._kind:
             self._settle()
-        self._thinking = thinking
+        self._kind = kind
         self._open += text
 
-    def _print_finished_blocks(self) -> None:
-        if len(self._open) > LONGEST_OPEN_BLOCK or not self._is_markdown:
-            finished, newline, rest = self._open.rpartition("\n")
-            if newline:
-                self._print(finished + newline, rest)
-            elif len(rest) > LONGEST_OPEN_BLOCK:
-                self._settle()
-            return
-        # The unfinished line may yet turn out to belong to the block before it.
-        lines = self._open.split("\n")
-        blocks = _PARSER.parse(as_text("\n".join(lines[:-1])))
-        starts = [token.map[0] for token in blocks if token.level == 0 and token.map]
-        if len(starts) > 1:
-            self._print("\n".join(lines[: starts[-1]]), "\n".join(lines[starts[-1] :]))
+    def _print_finished(self) -> None:
+        if self._kind == "markdown":
+            finished, self._open, mid_block = markdown.cut(self._open)
+        else:
+            finished, newline, self._open = self._open.rpartition("\n")
+            finished, mid_block = finished + newline, False
+        if finished:
+            self._print(_draw(self._console, finished, self._kind), self._kind)
+        if mid_block:
+            self._last_kind = None
+        if len(self._open) > LONGEST_LINE:
+            self._settle()
 
     def _settle(self) -> None:
-        if self._open:
-            self._print(self._open, "")
+        source, self._open = self._open, ""
+        if source:
+            self._print(_draw(self._console, source, self._kind), self._kind)
 
-    def _print(self, finished: str, rest: str) -> None:
-        self._open = rest
-        self._live.update(self._spinner)
-        if self._is_markdown:
-            self._console.print()
-            self._console.print(self._render(finished))
-            self._after_prose = True
-        else:
-            self._console.print(self._render(finished), soft_wrap=not self._thinking)
+    def _needs_gap(self, kind: str) -> bool:
+        return self._last_kind is not None and (kind != self._last_kind or kind == "markdown")
 
-    def _render(self, source: str) -> RenderableType:
-        text = as_text(source)
-        if not self._is_markdown or len(text) > 2 * LONGEST_OPEN_BLOCK:
-            return Text(text.removesuffix("\n"), "dim italic" if self._thinking else "")
-        document = Markdown("", code_theme="ansi_dark", hyperlinks=False)
-        document.parsed = _PARSER.parse(text)
-        return document
+    def _print(self, lines: list[list[Segment]], kind: str) -> None:
+        if lines:
+            gap: list[list[Segment]] = [[]] if self._needs_gap(kind) else []
+            self._last_kind = kind
+            self._live.update(self._spinner)
+            self._console.print(SegmentLines(gap + lines, new_lines=True), crop=False)
+
+
+def _draw(console: Console, source: str, kind: str) -> list[list[Segment]]:
+    is_prose = max(map(len, source.split("\n"))) <= LONGEST_LINE
+    if kind == "markdown" and is_prose:
+        return markdown.draw(console, source)
+    text = Text(as_text(source).removesuffix("\n"), "dim italic" if kind == "thought" else "")
+    if kind == "thought" and is_prose:
+        return console.render_lines(text, pad=False)
+    return _unwrapped(console, text)
+
+
+@lru_cache(maxsize=1)
+def _draw_open(console: Console, source: str, kind: str, width: int) -> list[list[Segment]]:
+    """Cached, because most ticks only turn the spinner."""
+    lines = _draw(console, source, kind) if source else []
+    return [Segment.adjust_line_length(line, width, pad=False) for line in lines]
+
+
+def _unwrapped(console: Console, text: Text) -> list[list[Segment]]:
+    """Left for the terminal to wrap: breaking at words would hide spaces, and spoil a copy."""
+    text.overflow = "ignore"
+    return list(Segment.split_lines(console.render(text)))

@@ -1,12 +1,12 @@
 """Following a session live: showing its facts, asking for its approvals, and minding Ctrl-C."""
 
+import signal
 import sys
 from contextlib import ExitStack, suppress
 
 from waystation.client.feed import Feed
-from waystation.faces.cli import approvals
 from waystation.faces.cli.context import Context
-from waystation.faces.cli.keyboard import Keyboard
+from waystation.faces.cli.keyboard import CTRL_D, Keyboard
 from waystation.faces.cli.narrator import Narrator
 from waystation.faces.cli.screens import PlainScreen, Screen
 from waystation.kernel.errors import Refused, StillRunning
@@ -20,50 +20,94 @@ class Watch:
 
     def __init__(self, context: Context, session: Json, run: str | None) -> None:
         self._connection = context.connection
+        self._station = self._connection.station
         self._session = session
         self._run = run
         self._screen = _choose_screen(context, session["markdown"])
-        self._narrator = Narrator(self._screen, show_prompts=run is None)
+        self._narrator = Narrator(self._screen, session["cwd"], show_prompts=run is None)
         self._keyboard: Keyboard | None = None
         self._asking: Json | None = None
         self._check_approvals = True
+        self._interrupted = False
+        self._suspending = False
         self._cancelling = False
         self._done = False
         self._outcome: str | None = None
 
-    def follow(self, after: int) -> str | None:
+    def follow(self, after: int, *, stdin_is_spent: bool = False) -> str | None:
         """The run's outcome, or None if we left before its end."""
         feed = Feed(self._connection, conversation=self._session["id"], after=after, follow=True)
         with ExitStack() as stack:
+            for number, handler in [
+                (signal.SIGINT, self._on_ctrl_c),
+                (signal.SIGTSTP, self._on_ctrl_z),
+                (signal.SIGTERM, _exit),
+            ]:
+                stack.callback(signal.signal, number, signal.signal(number, handler))
             stack.enter_context(feed)
-            if sys.stdin.isatty() and sys.stderr.isatty():
-                self._keyboard = stack.enter_context(Keyboard.if_in_foreground())
+            if sys.stderr.isatty() and (sys.stdin.isatty() or stdin_is_spent):
+                # A terminal is open for reading on stderr too, as pagers have always assumed.
+                self._keyboard = Keyboard(
+                    (sys.stdin if sys.stdin.isatty() else sys.stderr).fileno()
+                )
+                stack.callback(self._keyboard.release)
             stack.enter_context(self._screen)
-            while not self._done:
-                try:
+            try:
+                while not self._done:
                     self._tick(feed)
-                except KeyboardInterrupt:
-                    self._interrupted()
+            except KeyboardInterrupt:
+                self._leave()
         return self._outcome
 
+    def _on_ctrl_c(self, number: int, _: object) -> None:
+        """A cancel waits for the tick's end: an exception would lose the rest of its facts."""
+        if self._run is None or self._interrupted:
+            raise KeyboardInterrupt
+        self._interrupted = True
+
+    def _on_ctrl_z(self, number: int, _: object) -> None:
+        self._suspending = True
+
+    def _suspend(self) -> None:
+        self._suspending = False
+        self._screen.erase_status()
+        if self._keyboard:
+            self._keyboard.release()
+        signal.signal(signal.SIGTSTP, signal.SIG_DFL)
+        signal.raise_signal(signal.SIGTSTP)  # Returns at `fg` or `bg`.
+        signal.signal(signal.SIGTSTP, self._on_ctrl_z)
+
     def _tick(self, feed: Feed) -> None:
+        if self._suspending:
+            self._suspend()
         was_lost = feed.lost_since
         page = feed.next_page(TICK_SECONDS) or []
+        if self._station != self._connection.station:
+            self._station = self._connection.station
+            self._screen.interject("A new station has taken over. Nothing was lost.")
         for fact in page:
             if not self._done:
                 self._take(fact)
         if feed.lost_since and not was_lost:
-            self._screen.say(
-                "The station is away. The agent works on; waiting for the next one.", "yellow"
-            )
-        if self._done or feed.lost_since:
-            return self._screen.status("waiting for a station")
+            self._screen.interject("The station is away. The agent works on; waiting for the next.")
+        if self._done:
+            return
+        if feed.lost_since and self._interrupted:
+            self._screen.say("The run cannot be cancelled without a station.", "yellow")
+            self._leave()
+            return
+        if feed.lost_since:
+            self._screen.status(f"waiting for a station · {self._keys()}")
+            self._read_key(can_answer=False)
+            return
+        if self._interrupted and not self._cancelling:
+            self._cancel()
         if self._check_approvals and not page:  # Only once all that led up to it has been shown.
             self._check_approvals = False
             self._update_question()
-        if self._keyboard and (key := self._keyboard.pressed()):
-            self._press(key)
-        return self._screen.status(self._hint())
+        self._read_key(can_answer=True)
+        doing = "y allows, n denies" if self._asking else self._narrator.activity
+        self._screen.status(f"{'cancelling' if self._cancelling else doing} · {self._keys()}")
 
     def _take(self, fact: Json) -> None:
         phase, ours = fact["phase"], self._run in (None, fact["meta"]["run"])
@@ -85,10 +129,8 @@ class Watch:
             return
         if self._keyboard:
             self._keyboard.pressed()  # What was typed before the question cannot be its answer.
-        self._screen.say(f"{self._session['agent']} needs approval {first['id']}:", "yellow")
-        for text, style in approvals.describe(first):
-            self._screen.say(text, style, indent=2)
-        if self._keyboard:
+        self._narrator.ask(self._session["agent"], first)
+        if self._keyboard and self._keyboard.in_foreground:
             self._screen.say("Allow it? [y/n]", "yellow")
             return
         self._screen.say(
@@ -97,29 +139,30 @@ class Watch:
         if self._run:
             self._leave()
 
-    def _press(self, key: str) -> None:
-        if key == "\x04":
+    def _read_key(self, *, can_answer: bool) -> None:
+        if self._keyboard is None:
+            return
+        if not self._asking and not sys.stdout.isatty():  # The keys may be meant for a pager.
+            self._keyboard.release()
+            return
+        key = self._keyboard.pressed()
+        if key == CTRL_D:
             self._leave()
-        elif self._asking and key in "yn":
+        elif self._asking and can_answer and key in ("y", "n"):
             asked, self._asking, self._check_approvals = self._asking, None, True
             answer = {"id": asked["id"], "digest": asked["digest"], "allow": key == "y"}
             try:
                 self._connection.call("gate.decide", answer)
+                self._narrator.answered_here.add(asked["id"])
             except Refused as refusal:
                 self._screen.say(refusal.message, "yellow")
 
-    def _interrupted(self) -> None:
-        if self._run is None or self._cancelling:
-            return self._leave()
+    def _cancel(self) -> None:
         self._cancelling, self._asking = True, None
-        self._screen.say("Cancelling the run. Press Ctrl-C again to detach.", "yellow")
-        try:
-            with suppress(StillRunning):  # The feed will tell when it has ended.
-                cancel = {"session": self._session["id"], "run": self._run}
-                self._connection.call("sessions.cancel", cancel, timeout=1)
-        except KeyboardInterrupt:
-            self._leave()
-        return None
+        self._screen.interject("Cancelling the run. Press Ctrl-C again to detach.")
+        with suppress(StillRunning):  # The feed will tell when it has ended.
+            cancel = {"session": self._session["id"], "run": self._run}
+            self._connection.call("sessions.cancel", cancel, timeout=1)
 
     def _leave(self) -> None:
         self._done = True
@@ -127,11 +170,14 @@ class Watch:
             f"Detached; the work goes on. Return with `waystation attach {self._session['id']}`."
         )
 
-    def _hint(self) -> str:
-        doing = "y allows, n denies" if self._asking else self._narrator.activity
-        if self._run is None or self._cancelling:
-            return f"{doing} · Ctrl-C detaches"
-        return f"{doing} · Ctrl-C cancels" + (" · Ctrl-D detaches" if self._keyboard else "")
+    def _keys(self) -> str:
+        if self._run is None or self._interrupted:
+            return "Ctrl-C detaches"
+        return "Ctrl-C cancels" + (" · Ctrl-D detaches" if self._keyboard else "")
+
+
+def _exit(number: int, _: object) -> None:
+    sys.exit(128 + number)  # By an exception, so that the terminal is put back.
 
 
 def _choose_screen(context: Context, markdown: bool) -> Screen:
