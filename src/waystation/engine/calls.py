@@ -59,16 +59,14 @@ class Calls:
                     next_step="Use a new key, or repeat the first request exactly.",
                     code="conflict",
                 )
+            if used:  # Before selection: `not_started` would be untrue, had its provider gone.
+                self._repeat(key, used, waiter)
+                return None
             provider = self._registry.provider(command)
         except Refused as refusal:
             self._tell([waiter], Answer(failure=Failure.of(refusal)))
             return None
-        if used and used.answer:
-            self._tell([waiter], used.answer)
-            return None
         self._waiting[key].append(waiter)
-        if used:
-            return None
         self._keys.put(key, KeyUse(digest))
         call = OpenCall(topic=command.topic, provider=provider, meta=meta, key=key)
         return Delivery(provider, self._begin(call, payload))
@@ -98,6 +96,12 @@ class Calls:
         if call.key is not None:
             self._keys.delete(call.key)
         self._return(call, Answer(failure=failure), call.meta.actor)
+
+    def _repeat(self, key: str, used: KeyUse, waiter: asyncio.Future[Answer]) -> None:
+        if used.answer:
+            self._tell([waiter], used.answer)
+        else:
+            self._waiting[key].append(waiter)
 
     def _begin(self, call: OpenCall, payload: bytes) -> Input:
         call_id = new_id(8)

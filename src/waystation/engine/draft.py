@@ -14,8 +14,20 @@ from waystation.kernel.facts import Fact, Meta, Outcome
 
 T = TypeVar("T")
 
-LAST_KEY = "\U0010ffff"
 ALL_ROWS = 2**62
+
+
+def end_of(prefix: str) -> str | None:
+    """The first key after all that begin with `prefix`, or None if there is none."""
+    stem = prefix.rstrip("\U0010ffff")
+    if not stem:
+        return None
+    following = ord(stem[-1]) + 1
+    return stem[:-1] + chr(0xE000 if following == 0xD800 else following)  # No key has a surrogate.
+
+
+def between(key: str, start: str, stop: str | None) -> bool:
+    return start <= key and (stop is None or key < stop)
 
 
 class Rows(Protocol):
@@ -24,7 +36,7 @@ class Rows(Protocol):
     def get(self, table: Address, key: str) -> bytes | None: ...
 
     def scan(
-        self, table: Address, start: str, stop: str, limit: int
+        self, table: Address, start: str, stop: str | None, limit: int
     ) -> list[tuple[str, bytes]]: ...
 
 
@@ -48,8 +60,10 @@ class Draft:
         staged = self._changes.get(table)
         return staged[key] if staged and key in staged else self.journal.get(table, key)
 
-    def scan(self, table: Address, start: str, stop: str, limit: int) -> list[tuple[str, bytes]]:
-        staged = {k: v for k, v in self._changes.get(table, {}).items() if start <= k < stop}
+    def scan(
+        self, table: Address, start: str, stop: str | None, limit: int
+    ) -> list[tuple[str, bytes]]:
+        staged = {k: v for k, v in self._changes.get(table, {}).items() if between(k, start, stop)}
         rows = dict(self.journal.scan(table, start, stop, limit + len(staged))) | staged
         return sorted((key, value) for key, value in rows.items() if value is not None)[:limit]
 
@@ -118,7 +132,7 @@ class Ledger(Generic[T]):
         return None if value is None else self._decode(value)
 
     def items(self, prefix: str = "", *, committed: bool = False) -> list[tuple[str, T]]:
-        rows = self._rows(committed).scan(self._table, prefix, prefix + LAST_KEY, ALL_ROWS)
+        rows = self._rows(committed).scan(self._table, prefix, end_of(prefix), ALL_ROWS)
         return [(key, self._decode(value)) for key, value in rows]
 
     def put(self, key: str, row: T) -> None:

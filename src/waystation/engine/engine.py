@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import sqlite3
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from waystation.engine.draft import Draft
@@ -12,9 +12,11 @@ from waystation.engine.inbox import Inbox
 from waystation.engine.journal import Journal
 from waystation.engine.ports import Host, Reader, Settings
 from waystation.engine.steps import Steps
-from waystation.kernel.errors import Refused
+from waystation.kernel.errors import Refused, WaystationError
 from waystation.kernel.facts import Meta
+from waystation.kernel.manifest import Registry
 from waystation.kernel.staging import Answer, Packet
+from waystation.kernel.topics import Topic
 
 log = logging.getLogger(__name__)
 
@@ -24,19 +26,22 @@ RETRY_SECONDS = 0.1
 
 class Engine:
     def __init__(
-        self, journal: Journal, hosts: Iterable[Host], settings: Settings, environments: Path
+        self, journal: Journal, hosts: Sequence[Host], settings: Settings, environments: Path
     ) -> None:
         self.journal = journal
         self.paused: str | None = None
         """Why the journal takes no commit at the moment."""
         self._settings = settings
+        self._registry = Registry(host.manifest for host in hosts)
         self._hosts = {host.manifest.name: host for host in hosts}
         self._due = asyncio.Event()
         self._committed = asyncio.Event()
         self._draft = Draft(journal, on_change=self._due.set)
         self._inbox = Inbox(self._draft)
         self.environments = Environments(self._draft, environments)
-        self._steps = Steps(self._draft, self._inbox, self._hosts, settings, self.environments)
+        self._steps = Steps(
+            self._draft, self._inbox, self._hosts, self._registry, settings, self.environments
+        )
         self.workers = self._steps.workers
         self.timers = self._steps.timers
         self.dead_letters = self._steps.dead_letters
@@ -71,16 +76,12 @@ class Engine:
         environment: Mapping[str, str] | None = None,
     ) -> bytes:
         """Answer a client's query now, or its command once that has been committed."""
-        topic = self._steps.registry.topic(packet.topic)
+        topic = self._registry.topic(packet.topic)
         message = topic.parse(packet.payload)
         if topic.kind == "event":
             raise Refused(f"`{topic.name}` is an event, which only a plugin can publish.")
         if topic.kind == "query":
-            plugin = self._steps.registry.provider(message)
-            reader = Reader(plugin, self.journal, self.journal, self._settings)
-            result = self._hosts[plugin].query(packet, reader)
-            topic.check_result(result)
-            return result
+            return self._query(self._registry.provider(message), topic, packet)
         waiter: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
 
         def step() -> None:
@@ -104,6 +105,21 @@ class Engine:
         """Wait until a later fact has been committed."""
         while self.journal.head <= seq:
             await self._committed.wait()
+
+    def _query(self, plugin: str, topic: Topic, packet: Packet) -> bytes:
+        reader = Reader(plugin, self.journal, self.journal, self._settings)
+        try:
+            result = self._hosts[plugin].query(packet, reader)
+            topic.check_result(result)
+        except WaystationError:
+            raise
+        except Exception as error:
+            log.exception("%s failed on %s", plugin, topic.name)
+            raise WaystationError(
+                f"The plugin `{plugin}` failed on `{topic.name}`: {error!r}.",
+                next_step="See `waystation station logs`.",
+            ) from None
+        return result
 
     def _run_due_steps(self) -> None:
         for _ in range(STEPS_PER_COMMIT):

@@ -45,6 +45,7 @@ class Jobs:
                 self._inbox.offer(partial(self._take_result, key, job, Answer(failure=_CUT_OFF)))
 
     async def close(self) -> None:
+        self._current.clear()
         for task in self._tasks:
             task.cancel()
         await asyncio.gather(*self._tasks, return_exceptions=True)
@@ -84,7 +85,9 @@ class Jobs:
             )
         except WaystationError as error:
             answer = Answer(failure=Failure.of(error))
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
+            if self._current.get(key) is not asyncio.current_task():
+                return  # The engine's own doing. Any other cancellation fails the job.
             log.exception("job %s failed", key)
             answer = Answer(failure=Failure("failed", f"The job raised {error!r}."))
         self._inbox.offer(partial(self._take_result, key, job, answer))

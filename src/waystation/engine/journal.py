@@ -67,12 +67,15 @@ class Journal:
         ).fetchone()
         return row[0] if row else None
 
-    def scan(self, table: Address, start: str, stop: str, limit: int) -> list[tuple[str, bytes]]:
-        """Up to `limit` rows with `start <= key < stop`, in order."""
+    def scan(
+        self, table: Address, start: str, stop: str | None, limit: int
+    ) -> list[tuple[str, bytes]]:
+        """Up to `limit` rows with `start <= key < stop`, in order. None sets no upper bound."""
+        end = b"" if stop is None else stop  # SQLite sorts any blob after all text.
         return self._db.execute(
             "SELECT key, value FROM state WHERE owner = ? AND name = ? AND key >= ? AND key < ?"
             " ORDER BY key LIMIT ?",
-            (*table, start, stop, limit),
+            (*table, start, end, limit),
         ).fetchall()
 
     def facts(self, wanted: FactFilter) -> Iterator[Fact]:

@@ -30,7 +30,7 @@ class Reader:
     def get(self, table: str, key: str) -> bytes | None:
         return self._rows.get((self.plugin, table), key)
 
-    def scan(self, table: str, start: str, stop: str, limit: int) -> list[tuple[str, bytes]]:
+    def scan(self, table: str, start: str, stop: str | None, limit: int) -> list[tuple[str, bytes]]:
         return self._rows.scan((self.plugin, table), start, stop, limit)
 
     def facts(self, wanted: FactFilter) -> Iterator[Fact]:

@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from typing import get_args
 
 import msgspec
 
@@ -15,7 +16,7 @@ from waystation.engine.timers import Timers
 from waystation.engine.workers import Workers
 from waystation.kernel import staging
 from waystation.kernel.errors import Refused
-from waystation.kernel.facts import Meta, new_id
+from waystation.kernel.facts import Meta, Outcome, new_id
 from waystation.kernel.manifest import Registry
 from waystation.kernel.staging import Action, Input, Packet
 from waystation.kernel.topics import Failure, Kind, Message
@@ -25,6 +26,8 @@ log = logging.getLogger(__name__)
 
 HEAD_BYTES = 1024
 """How much of skipped output its owner is shown."""
+
+_OUTCOMES = (None, *get_args(Outcome))
 
 
 class DeadLetter(msgspec.Struct, frozen=True):
@@ -38,6 +41,7 @@ class Steps:
         draft: Draft,
         inbox: Inbox,
         hosts: Mapping[str, Host],
+        registry: Registry,
         settings: Settings,
         environments: Environments,
     ) -> None:
@@ -47,7 +51,7 @@ class Steps:
         self._settings = settings
         self._spans = Ledger(draft, "spans", Meta)
         self.environments = environments
-        self.registry = Registry(host.manifest for host in hosts.values())
+        self.registry = registry
         self.calls = Calls(draft, inbox, self.registry)
         self.timers = Timers(draft, inbox)
         self.jobs = Jobs(draft, inbox, hosts)
@@ -96,7 +100,7 @@ class Steps:
             self.calls.reject(plugin, given.call, Failure("failed", message, next_step))
 
     def _meta(self, plugin: str, action: Action, given: Input) -> Meta:
-        if action.within is None:
+        if action.within in (None, given.meta.span):
             return given.meta
         span = self._spans.get(f"{plugin}/{action.within}")
         if span is None:
@@ -110,6 +114,8 @@ class Steps:
             case staging.Put(table, key, value):
                 self._draft.put((plugin, table), key, value)
             case staging.RecordFact(phase, outcome, payload):
+                if outcome not in _OUTCOMES:
+                    raise ValueError(f"{outcome!r} is not an outcome")
                 self._draft.record(phase, outcome, meta, payload)
             case staging.Publish(event):
                 self._require_use(plugin, event, "event")

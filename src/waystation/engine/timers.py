@@ -51,10 +51,17 @@ class Timers:
                 self._arm(key, timer)
 
     def skip(self, seconds: float) -> None:
-        """Move the clock on, for tests."""
-        self.hold()
+        """Move a held clock on, and ring what is then due."""
         self._elapsed += seconds
-        self.release()
+        self._clock.put("elapsed", self._elapsed)
+        for key, timer in sorted(self._timers.items(committed=True), key=lambda row: row[1].due):
+            if timer.due <= self._elapsed:
+                self._inbox.offer(partial(self._take, key, timer))
+
+    def next_in(self) -> float:
+        """Seconds until the first timer is due."""
+        dues = (timer.due for _, timer in self._timers.items(committed=True))
+        return max(min(dues, default=math.inf) - self.now(), 0.0)
 
     def save_clock(self) -> None:
         """Let the next station's clock go on from here."""

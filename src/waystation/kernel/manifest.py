@@ -56,6 +56,14 @@ class Registry:
                     code="conflict",
                 )
         for offer in manifest.offers:
+            fields = offer.topic.payload.__struct_fields__
+            for name in offer.where.keys() - set(fields):
+                raise Refused(
+                    f"Plugin `{manifest.name}` selects on `{name}`, "
+                    f"which is no field of `{offer.topic.name}`.",
+                    next_step=suggest(name, fields),
+                    code="invalid",
+                )
             offers = self._offers[offer.topic.name]
             offers.append((manifest.name, offer))
             offers.sort(key=lambda entry: (-entry[1].rank, entry[0]))

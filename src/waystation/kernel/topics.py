@@ -47,7 +47,12 @@ class Failure(Struct, frozen=True):
 
     @classmethod
     def of(cls, error: WaystationError) -> "Failure":
-        return cls(error.code, error.message, error.next_step)
+        # A file name that is not UTF-8 holds surrogates, which the journal cannot store.
+        message, next_step = (
+            text.encode(errors="backslashreplace").decode()
+            for text in (error.message, error.next_step)
+        )
+        return cls(error.code, message, next_step)
 
     def error(self) -> WaystationError:
         return wire.rebuild_error(msgspec.structs.asdict(self))

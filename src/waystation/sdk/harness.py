@@ -2,19 +2,19 @@
 
 import asyncio
 from collections.abc import Mapping
-from contextlib import suppress
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
 import msgspec
 from msgspec import Struct
 
-from waystation.engine.engine import Engine
+from waystation.engine.engine import RETRY_SECONDS, Engine
 from waystation.engine.journal import Journal
 from waystation.kernel.facts import Fact, FactFilter, new_id
 from waystation.kernel.staging import Packet
 from waystation.kernel.topics import Command, Query, result_type
-from waystation.kernel.workers import Exit, Exited, Output, Started, Stream
+from waystation.kernel.workers import Exit, Exited, Output, Skipped, Started, Stream, WorkerSpec
 from waystation.sdk.host import InProcessHost
 from waystation.sdk.plugin import Plugin
 
@@ -32,57 +32,78 @@ class Harness:
         self._folder = folder
         self._plugins = plugins
         self._runner = asyncio.Runner()
-        self._runner.run(self._open())
+        self._replies: list[asyncio.Task[Any]] = []
+        try:
+            self._runner.run(self._open())
+        except BaseException:
+            self._runner.close()
+            raise
+        self.settle()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._runner.run(self._close())
-        self._runner.close()
+        with self._runner:
+            self._runner.run(self._close())
 
-    def send(self, message: Command[R] | Query[R], *, key: str | None = None) -> R:
+    def send(
+        self,
+        message: Command[R] | Query[R],
+        *,
+        key: str | None = None,
+        environment: Mapping[str, str] | None = None,
+    ) -> R:
         """Send as a client would, and return the result. A refusal is raised."""
-        result = self.begin(message, key=key)
+        result = self.begin(message, key=key, environment=environment)
         if not result.done():
             result.cancel()
             raise TimeoutError(f"The reply to `{message.topic}` is deferred. Use `begin`.")
         return result.result()
 
-    def begin(self, message: Command[R] | Query[R], *, key: str | None = None) -> asyncio.Task[R]:
-        """Send a command whose reply may come later."""
+    def begin(
+        self,
+        message: Command[R] | Query[R],
+        *,
+        key: str | None = None,
+        environment: Mapping[str, str] | None = None,
+    ) -> asyncio.Task[R]:
+        """Send a command whose reply may come later. A restart cancels the task, not the call."""
 
         async def send() -> R:
-            reply = await self._engine.send(Packet.of(message), key=key or new_id(), actor="test")
+            reply = await self._engine.send(
+                Packet.of(message), key=key or new_id(), actor="test", environment=environment or {}
+            )
             result: R = msgspec.json.decode(reply, type=result_type(type(message)))
             return result
 
         task = self._runner.get_loop().create_task(send())
+        self._replies.append(task)
         self.settle()
         return task
 
     def settle(self) -> None:
-        """Run steps until none is due."""
+        """Run steps until none is due, or the journal takes no commit."""
 
         async def settle() -> None:
+            if self.paused:
+                await asyncio.sleep(RETRY_SECONDS)
             quiet_turns = 0
             while quiet_turns < 10:  # Enough for jobs that wait on nothing outside.
                 await asyncio.sleep(0)
-                quiet_turns = quiet_turns + 1 if self._engine.idle else 0
+                if self._serving.done():
+                    self._serving.result()
+                quiet_turns = quiet_turns + 1 if self._engine.idle or self.paused else 0
 
         self._runner.run(settle())
 
     def advance(self, seconds: float) -> None:
-        """Let that much time pass for timers."""
-
-        async def advance() -> None:
-            self._engine.timers.skip(seconds)
-            self._engine.timers.release()
-            await asyncio.sleep(0)
-            await asyncio.sleep(0)
-            self._engine.timers.hold()
-
-        self._runner.run(advance())
+        """Let that much time pass. Each timer fires at its own time, and may set the next."""
+        while not self.paused and (wait := self._engine.timers.next_in()) <= seconds:
+            seconds -= wait
+            self._engine.timers.skip(wait)
+            self.settle()
+        self._engine.timers.skip(seconds)
         self.settle()
 
     def restart(self) -> None:
@@ -94,11 +115,28 @@ class Harness:
     def facts(self, *phases: str) -> list[Fact]:
         return list(self._journal.facts(FactFilter(phases=phases)))
 
+    @property
+    def dead_letters(self) -> list[str]:
+        """The error of each input that has been parked."""
+        return [letter.error for _, letter in self._engine.dead_letters.items(committed=True)]
+
+    @property
+    def paused(self) -> str | None:
+        """Why the journal takes no commit, while it takes none."""
+        return self._engine.paused
+
     # Playing the part of a worker.
 
     @property
     def workers(self) -> list[str]:
         return list(self._engine.workers.all())
+
+    def spec(self, worker: str) -> WorkerSpec:
+        return self._engine.workers.all()[worker].spec
+
+    def environment(self, worker: str) -> dict[str, str]:
+        """What the worker would be started with."""
+        return self._engine.environments.read(self.spec(worker).environment)
 
     def stdin(self, worker: str) -> list[bytes]:
         """All that has been written to the worker."""
@@ -115,6 +153,9 @@ class Harness:
     def output(self, worker: str, *items: bytes, stream: Stream = "stdout") -> None:
         self._report(Output, worker, stream, list(items))
 
+    def skipped(self, worker: str, reason: str, head: bytes) -> None:
+        self._report(Skipped, worker, reason, head)
+
     def exit(self, worker: str, exit: Exit) -> None:
         self._report(Exited, worker, exit)
 
@@ -124,20 +165,24 @@ class Harness:
         self.settle()
 
     async def _open(self) -> None:
-        self._journal = Journal(self._folder / "journal.db")
         hosts = [InProcessHost(plugin) for plugin in self._plugins]
         for host in hosts:
             if host.manifest.settings:
                 self.settings.setdefault(host.manifest.name, host.manifest.settings())
-        self._engine = Engine(self._journal, hosts, _Fixed(self.settings), self._folder / "env")
+        self._journal = Journal(self._folder / "journal.db")
+        with ExitStack() as on_failure:
+            on_failure.callback(self._journal.close)
+            self._engine = Engine(self._journal, hosts, _Fixed(self.settings), self._folder / "env")
+            on_failure.pop_all()
         self._engine.timers.hold()
         self._serving = asyncio.create_task(self._engine.run())
         await asyncio.sleep(0)
 
     async def _close(self) -> None:
-        self._serving.cancel()
-        with suppress(asyncio.CancelledError):
-            await self._serving
+        tasks, self._replies = [self._serving, *self._replies], []
+        for task in tasks:
+            task.cancel()
+        await asyncio.gather(*tasks, return_exceptions=True)
         self._journal.close()
 
 

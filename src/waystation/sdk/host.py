@@ -7,6 +7,7 @@ import msgspec
 
 from waystation.engine.ports import Reader
 from waystation.kernel.staging import Input, Packet, Staging
+from waystation.kernel.topics import result_type
 from waystation.kernel.workers import Output, Skipped, Started
 from waystation.sdk.plugin import JobContext, Plugin, Route
 from waystation.sdk.step import Deferred, Step, View
@@ -40,7 +41,10 @@ class InProcessHost:
     async def job(self, job: Packet, operation: str, progress: Callable[[Packet], None]) -> bytes:
         route, message = self._open(job)
         context = JobContext(operation, lambda note: progress(Packet.of(note)))
-        return msgspec.json.encode(await route.handler(context, message))
+        result = msgspec.json.encode(await route.handler(context, message))
+        # Checked here, so that a wrong result reaches the waiting note as a failure.
+        msgspec.json.decode(result, type=result_type(route.message))
+        return result
 
     def _open(self, packet: Packet) -> tuple[Route, Any]:
         if (route := self._routes.get(packet.topic)) is None:

@@ -63,20 +63,21 @@ class Noise(Struct):
 
 
 class Unreadable(Struct):
-    """A message past a limit. Where its head gives it away, `id` keeps anyone from waiting."""
+    """A message past a limit. What its edges give away keeps anyone from waiting on it."""
 
     reason: str
     id: Id | None = None
     is_request: bool = False
+    """Or a notification, if it has no id."""
+    is_response: bool = False
 
 
 Parsed = Request | Notification | Response | Noise | Unreadable
 
-_VERSION = rb'(?:"jsonrpc"\s*:\s*"2\.0"\s*,\s*)?'
-_HEAD = re.compile(
-    rb'\s*\{\s*%s"id"\s*:\s*(\d{1,18}|"[\w-]*")\s*,\s*%s"(method|result|error)"'
-    % (_VERSION, _VERSION)
-)
+_MEMBER = rb'\s*"\w+"\s*:\s*(?:0|-?[1-9]\d{0,18}|"[ !#-\[\]-~]*")\s*'
+_HEAD = re.compile(rb'\{((?:%s,)*)\s*"(\w+)"' % _MEMBER)
+_TAIL = re.compile(rb"((?:,%s)+)\}\s*$" % _MEMBER)
+_EDGE_BYTES = 1024
 _TERMINAL_CODES = re.compile(rb"(?:\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\[[0-?]*[ -/]*[@-~]|\s)+")
 _TOO_DEEP = f"it nests deeper than {limits.NESTING} levels"
 
@@ -89,41 +90,62 @@ def encode(message: Request | Notification | Response) -> bytes:
 
 
 def parse(line: bytes) -> list[Parsed]:
-    """What one line holds. A message may have noise glued in front of it."""
-    if line[:1] != b"{":
-        codes = _TERMINAL_CODES.match(line)
-        start = line.find(b"{", codes.end() if codes else 0)
-        if start > 0 and not isinstance(message := _parse_whole(line[start:]), Noise):
-            return [_noise(line[:start]), message] if line[:start].strip() else [message]
-        return [_noise(line)] if line.strip() else []
-    return [_parse_whole(line)]
+    """What one line holds. A message may have noise glued to either end."""
+    message = _parse_whole(line) if line[:1] == b"{" else None
+    if message and not isinstance(message, Noise):
+        return [message]
+    start = _start_of_json(line)
+    end = line.rfind(b"}") + 1
+    if 0 <= start < end and end - start < len(line):
+        message = _parse_whole(line[start:end])
+        if not isinstance(message, Noise):
+            return [*_noise_in(line[:start]), message, *_noise_in(line[end:])]
+    return _noise_in(line)
 
 
-def unreadable(head: bytes, reason: str) -> Unreadable:
-    if found := _HEAD.match(head):
-        return Unreadable(reason, json.loads(found[1]), is_request=found[2] == b"method")
+def unreadable(head: bytes, reason: str, tail: bytes = b"") -> Unreadable:
+    """Read what the plain members at the edges of a message say of it."""
+    found = _HEAD.match(head, max(_start_of_json(head), 0))
+    if found is None:
+        return Unreadable(reason)
+    members = json.loads(b'{%s"%s":null}' % (found[1], found[2]))
+    if last := _TAIL.search(tail):
+        members |= json.loads(b"{%s}" % last[1][1:])
+    if members.keys() & {"method", "params"}:
+        return Unreadable(reason, members.get("id"), is_request=True)
+    if members.keys() & {"result", "error"}:
+        return Unreadable(reason, members.get("id"), is_response=True)
     return Unreadable(reason)
+
+
+def _start_of_json(line: bytes) -> int:
+    codes = _TERMINAL_CODES.match(line)
+    return line.find(b"{", codes.end() if codes else 0)
+
+
+def _too_deep(line: bytes) -> Unreadable:
+    return unreadable(line[:_EDGE_BYTES], _TOO_DEEP, line[-_EDGE_BYTES:])
 
 
 def _parse_whole(line: bytes) -> Parsed:
     try:
         value = _decode(line)
     except RecursionError:
-        return unreadable(line, _TOO_DEEP)
+        return _too_deep(line)
     except ValueError:
         return _noise(line)
     if line.count(b"{") + line.count(b"[") > limits.NESTING and limits.nests_too_deep(value):
-        return unreadable(line, _TOO_DEEP)
-    if not isinstance(value, dict):
-        return _noise(line)
+        return _too_deep(line)
     method, id = value.get("method"), value.get("id")
+    has_id = type(id) in (int, str)  # Not `isinstance`, to which `true` is an int.
     if isinstance(method, str):
         params = value.get("params")
-        return Request(id, method, params) if isinstance(id, Id) else Notification(method, params)
-    if isinstance(id, Id) and value.get("error") is not None:
+        return Request(id, method, params) if has_id else Notification(method, params)
+    if has_id and value.get("error") is not None:
         return Response(id, error=_error(value["error"]))
-    if isinstance(id, Id) and "result" in value:
-        return Response(id, value["result"])
+    # JavaScript leaves out a result that is `undefined`.
+    if has_id and ("result" in value or ("jsonrpc" in value and "method" not in value)):
+        return Response(id, value.get("result"))
     return _noise(line)
 
 
@@ -145,3 +167,7 @@ def _error(value: Any) -> Error:
 
 def _noise(text: bytes) -> Noise:
     return Noise(text.decode(errors="backslashreplace").rstrip("\r"))
+
+
+def _noise_in(text: bytes) -> list[Parsed]:
+    return [_noise(text)] if text.strip() else []

@@ -5,7 +5,7 @@ from typing import Any, Generic, TypeVar
 
 import msgspec
 
-from waystation.engine.draft import ALL_ROWS, LAST_KEY
+from waystation.engine.draft import ALL_ROWS, between, end_of
 from waystation.engine.ports import Reader
 from waystation.kernel.errors import Refused
 from waystation.kernel.staging import Put
@@ -52,11 +52,12 @@ class Rows(Generic[T]):
         self, prefix: str = "", *, start: str = "", stop: str | None = None, limit: int = ALL_ROWS
     ) -> list[tuple[str, T]]:
         """Rows in order, whose keys begin with `prefix` and lie from `start` to before `stop`."""
-        start, stop = max(start, prefix), min(LAST_KEY if stop is None else stop, prefix + LAST_KEY)
+        start = max(start, prefix)
+        stop = min((end for end in (stop, end_of(prefix)) if end is not None), default=None)
         for key, value in self._reader.scan(self._table.name, start, stop, limit + len(self._rows)):
             if key not in self._rows:
                 self._load(key, value)
-        keys = sorted(key for key in self._rows if start <= key < stop)
+        keys = sorted(key for key in self._rows if between(key, start, stop))
         return [(key, row) for key in keys if (row := self._rows[key]) is not None][:limit]
 
     def values(self, prefix: str = "") -> list[T]:
@@ -86,6 +87,8 @@ class Rows(Generic[T]):
         for key, row in self._rows.items():
             value = None if row is None else msgspec.json.encode(row)
             if key not in self._stored or value != self._stored[key]:
+                if value is not None:
+                    self._table.decode(value)  # Or a bad row would fail every later step instead.
                 yield Put(self._table.name, key, value)
 
 

@@ -22,12 +22,14 @@ def receive(talk: Talk, message: jsonrpc.Parsed) -> None:
             _answered(talk, message)
         case jsonrpc.Noise(text):
             _diagnose(talk, text)
-        case jsonrpc.Unreadable(reason, id, is_request):
+        case jsonrpc.Unreadable(reason, id, is_request, is_response):
             talk.report(Notice(f"A line from {talk.agent} was skipped: {reason}."))
             problem = f"its message was skipped: {reason}"
             if id is not None and is_request:
                 talk.refuse(id, jsonrpc.INVALID_PARAMS, problem)
-            elif id is not None:
+            elif is_response:
+                # We make one request at a time, so an answer whose id was cut off is to that one.
+                id = next(iter(talk.process.awaited), "") if id is None else id
                 error = jsonrpc.Error(jsonrpc.INTERNAL_ERROR, problem)
                 _answered(talk, jsonrpc.Response(id, error=error))
 

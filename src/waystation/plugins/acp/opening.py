@@ -1,7 +1,5 @@
 """From no process to one that is ready for a prompt: initialize, open or reopen, set the mode."""
 
-import msgspec
-
 import waystation
 from waystation.contracts.transcript import Mode, Notice
 from waystation.plugins.acp import schema, turns
@@ -38,9 +36,9 @@ def advance(talk: Talk, turn: Turn, method: str, response: jsonrpc.Response) -> 
     elif error:
         turns.give_up(talk, "not_started", turns.explain_error(talk, error))
     elif method == "initialize":
-        _open(talk, msgspec.convert(response.result, schema.Initialized))
+        _open(talk, schema.read(response.result, schema.Initialized))
     elif method in ("session/new", *REOPENING):
-        _choose_mode(talk, turn, msgspec.convert(response.result or {}, schema.Opened))
+        _choose_mode(talk, turn, schema.read(response.result or {}, schema.Opened))
     else:
         _ready(talk, turn, talk.link.launch.mode)
 

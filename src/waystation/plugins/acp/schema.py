@@ -1,7 +1,8 @@
 """The parts of ACP v1's messages that the adapter reads. Unknown fields are ignored."""
 
-from typing import Any
+from typing import Any, TypeVar
 
+import msgspec
 from msgspec import Struct
 
 from waystation.sdk import jsonrpc
@@ -13,6 +14,33 @@ REQUEST_CANCELLED = -32800
 
 class Shape(Struct, rename="camel"):
     pass
+
+
+S = TypeVar("S", bound=Shape)
+
+
+def read(value: Any, shape: type[S]) -> S:
+    """As ACP asks: a bad optional field, or a bad item of its list, is left out."""
+    try:
+        return msgspec.convert(value, shape)
+    except msgspec.ValidationError:
+        if not isinstance(value, dict):
+            raise
+    kept = dict(value)
+    for field in msgspec.structs.fields(shape):
+        name = field.encode_name
+        if field.default is None and not _fits(given := kept.get(name), field.type):
+            items = given if isinstance(given, list) else []
+            kept[name] = [item for item in items if _fits([item], field.type)] or None
+    return msgspec.convert(kept, shape)
+
+
+def _fits(value: Any, kind: Any) -> bool:
+    try:
+        msgspec.convert(value, kind)
+    except msgspec.ValidationError:
+        return False
+    return True
 
 
 class AuthMethod(Shape):

@@ -60,7 +60,7 @@ def answered(talk: Talk, turn: Turn, response: jsonrpc.Response) -> None:
         return give_up(talk, "failed", explain_error(talk, response.error))
     if response.error:
         return end(talk, TurnEnd("failed", explain_error(talk, response.error)))
-    result = msgspec.convert(response.result, schema.TurnResult)
+    result = schema.read(response.result, schema.TurnResult)
     tokens = {name: count for name, count in (result.usage or {}).items() if type(count) is int}
     return end(talk, TurnEnd(*_judge(talk, turn, result.stop_reason), result.stop_reason, tokens))
 

@@ -29,16 +29,16 @@ def receive_update(talk: Talk, update: dict[str, Any]) -> None:
         case "agent_thought_chunk":
             _say(talk, Thought, update.get("content"))
         case "tool_call" | "tool_call_update":
-            talk.report(patch_call(talk, msgspec.convert(update, schema.ToolCallPatch)))
+            talk.report(patch_call(talk, schema.read(update, schema.ToolCallPatch)))
         case "plan":
             talk.report(Plan(msgspec.convert(update.get("entries"), list[PlanStep])))
         case "current_mode_update":
             talk.report(Mode(msgspec.convert(update, schema.Modes).current_mode_id))
         case "config_option_update":
-            if mode := msgspec.convert(update, schema.Opened).current_mode:
+            if mode := schema.read(update, schema.Opened).current_mode:
                 talk.report(Mode(mode))
         case "usage_update":
-            usage = msgspec.convert(update, schema.UsageUpdate)
+            usage = schema.read(update, schema.UsageUpdate)
             cost = (usage.cost.amount, usage.cost.currency) if usage.cost else (None, None)
             talk.report(Usage(usage.used, usage.size, *cost))
 
@@ -46,7 +46,7 @@ def receive_update(talk: Talk, update: dict[str, Any]) -> None:
 def patch_call(talk: Talk, patch: schema.ToolCallPatch) -> ToolCall:
     """The call with the patch applied. Agents send a call's parts in separate messages."""
     calls, key = talk.step.state[CALLS], f"{talk.link.session}/{patch.tool_call_id}"
-    known = calls.get(key)
+    known = calls.get(key) if patch.tool_call_id else None  # Or it would pass for another call.
     if known is None and talk.link.turn:
         talk.link.turn.silent_since_denial = False
     content = patch.content or []
