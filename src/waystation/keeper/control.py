@@ -68,7 +68,7 @@ class Control:
                 self._drop(peer)
         except BlockingIOError:
             pass
-        except (OSError, ValueError, LookupError, TypeError):
+        except (OSError, ValueError, LookupError, TypeError, RecursionError):
             self._drop(peer)
 
     def _obey(self, peer: Peer, worker: Worker) -> bool:

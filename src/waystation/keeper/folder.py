@@ -1,6 +1,6 @@
 """A worker's folder, as keepers and stations of every release know it.
 
-lock              held for as long as the keeper lives
+lock              held for as long as the keeper lives; deleting it stops the keeper
 record            three slots of JSON, each written once: the mark, the pid, the exit
 control           the keeper's socket
 stdout/ stderr/   the spools
@@ -29,12 +29,24 @@ def try_lock(path: str) -> int | None:
 
 
 def is_locked(path: str) -> bool:
-    if not os.path.exists(path):
+    try:
+        descriptor = os.open(path, os.O_RDONLY)
+    except (FileNotFoundError, NotADirectoryError, PermissionError):
         return False
-    descriptor = try_lock(path)
-    if descriptor is not None:
+    try:
+        return is_held(descriptor)
+    finally:
         os.close(descriptor)
-    return descriptor is None
+
+
+def is_held(lock: int) -> bool:
+    """Asks with a shared lock, so that two who ask at once do not take each other for a holder."""
+    try:
+        fcntl.flock(lock, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except BlockingIOError:
+        return True
+    fcntl.flock(lock, fcntl.LOCK_UN)
+    return False
 
 
 def sync(path: str) -> None:

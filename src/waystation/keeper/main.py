@@ -47,7 +47,7 @@ def main() -> None:
         keeper.finish_spools()
         end = {"how": "stopped" if worker.stopped else "exited", "status": worker.status}
     lengths = {name: spool.length for name, spool in worker.spools.items()}
-    folder.write_slot(record, folder.EXIT, end | {"lengths": lengths})
+    folder.write_slot(record, folder.EXIT, end | {"lengths": lengths, "written": worker.written})
     os.fsync(record)
     os._exit(0)
 

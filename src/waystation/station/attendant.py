@@ -5,6 +5,7 @@ import logging
 import os
 import shutil
 from collections.abc import Callable
+from contextlib import suppress
 
 from waystation.engine.engine import Engine
 from waystation.engine.workers import Worker
@@ -12,13 +13,15 @@ from waystation.home import Home
 from waystation.keeper import folder, protocol, spool
 from waystation.kernel.workers import Exit, Exited, Started
 from waystation.station import keepers
-from waystation.station.keepers import Authority, KeeperLink, Mark, Running
+from waystation.station.keepers import Authority, KeeperLink, Mark, Running, Taken
 from waystation.station.spools import SpoolReader
 
 log = logging.getLogger(__name__)
 
 RECONNECT_SECONDS = (0.005, 1.0)
 """The first pause between tries to reach a live keeper, and the longest."""
+GREETING_SECONDS = 5.0
+"""How long a keeper that may be frozen keeps its output from being read."""
 
 _LOST = Exit("lost", reason="Its keeper ended without recording an exit.")
 _AHEAD = Exit("lost", reason="It had got further than the journal, which must be an older copy.")
@@ -51,6 +54,8 @@ class Attendant:
         self._news = asyncio.Event()
         self._keeper_gone = False
         self._answered = False
+        self._vetted = asyncio.Event()
+        """Set once the keeper has had its chance to show that it is ahead of the journal."""
 
     async def attend(self, caught_up: Callable[[], None]) -> None:
         """Call `caught_up` once the output that was waiting has been handled."""
@@ -59,6 +64,7 @@ class Attendant:
         except* AheadOfJournal:
             exit = _AHEAD
         if exit.how == "lost":
+            await keepers.evict(self._path)
             await keepers.end_leftovers(self._authority.marker(self._id))
         self._engine.workers.report(self._id, Exited(self._id, self._worker.label, exit))
         await self._engine.flush()
@@ -118,6 +124,10 @@ class Attendant:
         return keepers.read_slot(self._path, folder.EXIT, Exit) or _LOST
 
     async def _read_output(self, caught_up: Callable[[], None]) -> None:
+        # Output that answers writes which this journal never made must not reach the owner.
+        with suppress(TimeoutError):
+            async with asyncio.timeout(GREETING_SECONDS):
+                await self._vetted.wait()
         backlog = [spool.length(reader.path) for reader in self._readers]
         while True:
             self._news.clear()
@@ -163,6 +173,9 @@ class Attendant:
             self._news.set()
             await asyncio.sleep(pause)
             pause = min(2 * pause, longest)
+        if taken := keepers.read_slot(self._path, folder.EXIT, Taken):
+            self._vet(taken.written)
+        self._vetted.set()
         self._keeper_gone = True
         self._news.set()
 
@@ -188,12 +201,16 @@ class Attendant:
             raise ConnectionRefusedError(
                 f"it speaks protocol {hello.protocol}, and this release stops at {protocol.VERSION}"
             )
-        worker = self._engine.workers.get(self._id)
-        if worker and hello.written > worker.writes:
-            raise AheadOfJournal
+        self._vet(hello.written)
         self._link, self._sent = link, hello.written
         self._answered, self.trouble = True, None
         self._engine.workers.acknowledge(self._id, hello.written)
         self._release(self._readers)
         self.send_orders()
         self._news.set()
+
+    def _vet(self, written: int) -> None:
+        worker = self._engine.workers.get(self._id)
+        if worker and written > worker.writes:
+            raise AheadOfJournal
+        self._vetted.set()

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TypeVar
 
@@ -21,6 +22,8 @@ from waystation.kernel.workers import WorkerSpec
 T = TypeVar("T")
 
 LEFTOVER_GRACE = 2.0
+EVICTION_SECONDS = 15.0
+"""How long a keeper that may be frozen is waited for."""
 
 # Isolated and without `site`, which keeps a keeper small and deaf to PYTHON* variables.
 _BOOT = "import sys; sys.path.append(sys.argv[1]); from waystation.keeper.main import main; main()"
@@ -46,6 +49,12 @@ class Mark(Struct):
 
 class Running(Struct):
     pid: int
+
+
+class Taken(Struct):
+    """The part of the exit slot that tells how far the worker's stdin had got."""
+
+    written: int = 0
 
 
 class Message(Struct):
@@ -92,6 +101,18 @@ def spawn(
     if started.returncode:
         last_line = started.stderr.decode(errors="replace").strip().rpartition("\n")[2]
         raise OSError(last_line or f"it exited with status {started.returncode}")
+
+
+async def evict(path: str) -> None:
+    """Have a keeper end its tree, whichever station it obeys, by deleting its lock."""
+    lock_path = os.path.join(path, folder.LOCK)
+    deadline = time.monotonic() + EVICTION_SECONDS
+    with suppress(FileNotFoundError), open(lock_path, "rb") as lock:  # noqa: ASYNC230
+        os.unlink(lock_path)
+        with suppress(OSError):
+            dial(os.path.join(path, folder.CONTROL), timeout=0).close()  # Wakes it.
+        while folder.is_held(lock.fileno()) and time.monotonic() < deadline:  # noqa: ASYNC110
+            await asyncio.sleep(0.02)
 
 
 async def end_leftovers(marker: str) -> None:

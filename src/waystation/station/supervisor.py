@@ -27,6 +27,7 @@ class Supervisor:
         self._tasks = asyncio.TaskGroup()
         self._attending: dict[str, asyncio.Task[None]] = {}
         self._attendants: dict[str, Attendant] = {}
+        self._strays: list[asyncio.Task[None]] = []
         self._closing = False
         os.makedirs(home.workers, mode=0o700, exist_ok=True)
 
@@ -35,7 +36,7 @@ class Supervisor:
             self._engine.workers.on_effect = self._on_effect
             known = self._engine.workers.all()
             for worker_id in set(self._home.worker_ids()) - set(known):
-                self._tasks.create_task(self._end_stray(worker_id))
+                self._strays.append(self._tasks.create_task(self._end_stray(worker_id)))
             for worker_id in known:
                 # Timers wait for the spooled output, which may well be what they are waiting for.
                 backlog = ExitStack()
@@ -56,8 +57,8 @@ class Supervisor:
         self._closing = True
         for worker_id, worker in self._engine.workers.all().items():
             self._engine.workers.stop(worker.owner, worker_id, STOP_GRACE)
-        if self._attending:
-            await asyncio.wait(self._attending.values())
+        if endings := [*self._attending.values(), *self._strays]:
+            await asyncio.wait(endings)
 
     def _on_effect(self, worker_id: str) -> None:
         if attendant := self._attendants.get(worker_id):
@@ -92,5 +93,6 @@ class Supervisor:
         mark = keepers.read_slot(path, folder.MARK, Mark)
         if mark and not folder.read_slot(path, folder.EXIT):
             log.warning("ending worker %s, which is not in the journal", worker_id)
+            await keepers.evict(path)
             await keepers.end_leftovers(mark.marker)
         await asyncio.to_thread(shutil.rmtree, path, ignore_errors=True)
