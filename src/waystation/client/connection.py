@@ -23,12 +23,21 @@ _POLL_SECONDS = 0.02
 
 class Connection:
     def __init__(
-        self, home: Home, *, entrance: str = "python", autostart: bool | None = None
+        self,
+        home: Home,
+        *,
+        entrance: str = "python",
+        autostart: bool | None = None,
+        patient: bool = True,
     ) -> None:
         self.home = home
         self.station: wire.Json | None = None
         """The hello of the station last reached."""
+        self.feeds = 0
+        """How many are open. While one is, nothing here undoes a `station stop`."""
         self._entrance = entrance
+        self._patient = patient
+        """Whether to wait for a successor that this connection may not start."""
         if autostart is None:
             autostart = os.environ.get("WAYSTATION_AUTOSTART", "").lower() not in (
                 "0",
@@ -36,7 +45,6 @@ class Connection:
                 "no",
             )
         self._autostart = autostart
-        self._stopped_on_purpose = False
         self._line: Line | None = None
 
     def close(self) -> None:
@@ -69,7 +77,13 @@ class Connection:
         result: wire.Json = self._request({"op": operation, **options}, CALL_SECONDS)
         return result
 
-    def connect(self, deadline: float | None = None, lost_since: float | None = None) -> Line:
+    def connect(
+        self,
+        deadline: float | None = None,
+        lost_since: float | None = None,
+        *,
+        resuming: bool = False,
+    ) -> Line:
         """A new line to the station, which is started or waited for as need be.
 
         A `TimeoutError` says that `deadline` came first, and that it is worth trying again.
@@ -91,7 +105,7 @@ class Connection:
             if self.home.is_locked():
                 if now - held_since > ANSWER_SECONDS:
                     raise self._no_answer()
-            elif self._try_start():
+            elif self._try_start(watching=resuming or self.feeds > 0):
                 held_since = time.monotonic()
                 if held_since - began < TAKEOVER_SECONDS:
                     continue
@@ -103,15 +117,16 @@ class Connection:
                 raise TimeoutError
             time.sleep(_POLL_SECONDS)
 
-    def _try_start(self) -> bool:
+    def _try_start(self, *, watching: bool) -> bool:
         """False means: wait for someone else to. Only a client that had a station does that."""
         from waystation.client.launcher import start_daemon
 
         if self.station and not os.path.exists(self.home.lock):
             raise Unreachable(f"The home {self.home.path} has been deleted.")
-        if not self._autostart and not self.station:
+        if not self._autostart and not (self.station and self._patient):
             raise self._no_station()
-        if not self._autostart or self._stopped_on_purpose:
+        stopped_on_purpose = not os.path.lexists(self.home.socket)  # A kill leaves it behind.
+        if not self._autostart or (self.station and watching and stopped_on_purpose):
             return False
         if self.station and self.home.worker_above(os.getpid()):
             return False
@@ -135,32 +150,31 @@ class Connection:
         except BaseException:
             line.close()
             raise
-        self.station, self._stopped_on_purpose = hello, False
+        self.station = hello
         return line
 
     def receive(self, line: Line, timeout: float | None) -> wire.Json:
         frame = line.receive(timeout)
-        if "leaving" in frame:
-            # Or any watcher would undo `station stop` at once.
-            self._stopped_on_purpose = frame["leaving"] == "stop"
-            raise ConnectionResetError("the station is leaving")
         if "error" in frame:
             raise wire.rebuild_error(frame["error"])
         return frame
 
     def _request(self, request: wire.Json, timeout: float) -> Any:
         deadline = time.monotonic() + timeout
+        cut_off = False
         while True:
             try:
-                self._line = self._line or self.connect(deadline)
+                self._line = self._line or self.connect(deadline, resuming=cut_off)
             except TimeoutError:
-                raise self._no_station() from None
+                raise self._no_answer() if self.home.is_locked() else self._no_station() from None
             left = max(deadline - time.monotonic(), 0)
             try:
                 return self._exchange(
                     self._line, request | {"timeout": left}, left + ANSWER_SECONDS
                 )
-            except ConnectionError:
+            except ConnectionError as error:
+                # A broken pipe says that the station had gone before this request was made.
+                cut_off |= not isinstance(error, BrokenPipeError)
                 if not left:
                     raise self._no_station() from None
 

@@ -42,7 +42,7 @@ def stop(home: Home, *, all: bool) -> Json:
 
 
 def _operate(home: Home, operation: str, *, autostart: bool, **options: object) -> Json:
-    with closing(Connection(home, autostart=autostart)) as connection:
+    with closing(Connection(home, autostart=autostart, patient=False)) as connection:
         return connection.operate(operation, **options)
 
 

@@ -23,6 +23,7 @@ class Feed:
         """Set while there is no station."""
         self._connection = connection
         self._line: Line | None = None
+        self._open = False
         self._request: wire.Json = {"op": "facts", "after": after, "follow": follow}
         self._request |= {"conversation": conversation, "run": run, "phases": list(phases)}
 
@@ -31,6 +32,8 @@ class Feed:
 
     def __exit__(self, *error: object) -> None:
         self._hang_up()
+        self._connection.feeds -= self._open
+        self._open = False
 
     def __iter__(self) -> Iterator[wire.Json]:
         with self:
@@ -45,7 +48,8 @@ class Feed:
                 if self._line is None:
                     self._line = self._connection.connect(deadline, self.lost_since)
                     self._line.send(self._request, ANSWER_SECONDS)
-                    self.lost_since = None
+                    self._connection.feeds += not self._open
+                    self._open, self.lost_since = True, None
                 left = deadline and deadline - time.monotonic()
                 frame = self._connection.receive(self._line, left)
             except TimeoutError:

@@ -5,6 +5,7 @@ import time
 from waystation.client.connection import Connection
 from waystation.client.feed import Feed
 from waystation.kernel import wire
+from waystation.kernel.errors import StillRunning
 
 _TURNING_POINTS = ("run.ended", "approval.requested", "session.closed")
 
@@ -27,5 +28,10 @@ def wait_for_rest(connection: Connection, session: str, timeout: float | None) -
             feed.next_page(min(left or 1, 1))
             if not feed.lost_since:
                 current = summary(connection, current["id"])
-    detail: wire.Json = connection.call("sessions.show", {"session": current["id"]})
+        if feed.lost_since:
+            raise StillRunning(
+                f"The wait for session {current['id']} ran out while no station was up.",
+                next_step="Its agent keeps working. See `waystation station status`.",
+            )
+        detail: wire.Json = connection.call("sessions.show", {"session": current["id"]})
     return detail

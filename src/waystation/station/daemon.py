@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import partial
+from io import TextIOWrapper
 from logging.handlers import RotatingFileHandler
 
 from waystation.home import Home
@@ -90,10 +91,16 @@ def _let_go_of_stderr(home: Home) -> None:
     os.close(log)
 
 
+class _PrivateLog(RotatingFileHandler):
+    def _open(self) -> TextIOWrapper:
+        """Also called after each rotation, whose new file anyone could otherwise read."""
+        os.close(os.open(self.baseFilename, os.O_WRONLY | os.O_CREAT, 0o600))
+        return super()._open()
+
+
 def _log_to(home: Home, *, also_stderr: bool) -> None:
-    os.close(os.open(home.log, os.O_WRONLY | os.O_CREAT, 0o600))
     handlers: list[logging.Handler] = [
-        RotatingFileHandler(home.log, maxBytes=4 * limits.MIB, backupCount=1, encoding="utf-8")
+        _PrivateLog(home.log, maxBytes=4 * limits.MIB, backupCount=1, encoding="utf-8")
     ]
     if also_stderr:
         handlers.append(logging.StreamHandler())

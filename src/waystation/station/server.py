@@ -32,9 +32,13 @@ class CallRequest(Struct):
     topic: str
     payload: dict[str, Any] = field(default_factory=dict)
     key: Annotated[str, msgspec.Meta(min_length=1, max_length=256)] = field(default_factory=new_id)
-    timeout: float | None = None
+    timeout: Annotated[float, msgspec.Meta(ge=0)] | None = None
     entrance: Annotated[str, msgspec.Meta(pattern="^[a-z-]{1,32}$")] = "socket"
     environment: dict[str, Any] | None = None
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(value, str) for value in (self.environment or {}).values()):
+            raise ValueError("Expected only strings in `environment`")
 
 
 class FactsRequest(FactFilter, frozen=True, kw_only=True):
@@ -49,9 +53,8 @@ class Server:
         self._engine = engine
         self._hello = hello
         self._operations = operations
-        self._clients: dict[asyncio.Task[Any], asyncio.StreamWriter] = {}
-        self.farewell = "stop"
-        """What clients are told of why the station hangs up."""
+        self._clients: set[asyncio.Task[Any]] = set()
+        self._closed = False
         try:
             self._user = pwd.getpwuid(os.getuid()).pw_name
         except KeyError:
@@ -65,26 +68,29 @@ class Server:
         with short_path(path) as address:
             listener.bind(address)
         os.chmod(path, 0o600)  # Before it listens, so nobody else gets in between.
+        ours = os.stat(path)
         server = await asyncio.start_unix_server(
             self._serve, sock=listener, limit=limits.LINE_BYTES, backlog=1024
         )
         try:
             yield
         finally:
+            # Only a killed station leaves its socket behind, which is how watchers tell a stop.
+            with suppress(OSError):
+                if os.path.samestat(ours, os.stat(path)):  # The home may have been made anew.
+                    os.unlink(path)
             server.close()
-            with suppress(FileNotFoundError):
-                os.unlink(path)
-            for task, writer in self._clients.items():
-                writer.write(wire.encode({"leaving": self.farewell}))
+            self._closed = True
+            for task in self._clients:
                 task.cancel()
             await asyncio.gather(*self._clients, return_exceptions=True)
 
     async def _serve(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         task = asyncio.current_task()
         assert task is not None
-        self._clients[task] = writer
+        self._clients.add(task)
         try:
-            if system.peer_of(writer.get_extra_info("socket"))[1] != os.getuid():
+            if self._closed or system.peer_of(writer.get_extra_info("socket"))[1] != os.getuid():
                 return
             writer.write(wire.encode({"hello": self._hello}))
             while (line := await reader.readline()).endswith(b"\n"):
@@ -95,7 +101,7 @@ class Server:
         except (ConnectionError, asyncio.CancelledError):
             pass
         finally:
-            del self._clients[task]
+            self._clients.remove(task)
             writer.close()
 
     async def _answer(

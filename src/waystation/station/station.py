@@ -141,5 +141,5 @@ class Station:
         return await self._status(request)
 
     async def _restart(self, request: wire.Json) -> wire.Json:
-        self.restarting, self._server.farewell = True, "restart"
+        self.restarting = True
         return await self._stop({})
