@@ -1,5 +1,7 @@
 """What the SDK makes of a line that a worker prints."""
 
+import tracemalloc
+
 import pytest
 
 from waystation.sdk.jsonrpc import (
@@ -58,3 +60,14 @@ def test_a_message_that_nests_too_deep_gives_up_its_own_id(shape, parsed, depth)
 @pytest.mark.parametrize("head", [b"", b"xxx", b'{"id":007,"result":', b'{"id":"\xff","result":'])
 def test_a_head_that_is_no_json_gives_nothing_away(head):
     assert unreadable(head, "too long") == Unreadable("too long")
+
+
+@pytest.mark.parametrize("padding", [b" ", b"\x1b[m"])
+def test_a_long_run_of_padding_takes_memory_only_of_its_own_order(padding):
+    line = padding * 200_000 + REPLY
+    tracemalloc.start()
+    try:
+        assert parse(line)[-1] == Response(1, 2)
+        assert tracemalloc.get_traced_memory()[1] < 10 * len(line)
+    finally:
+        tracemalloc.stop()

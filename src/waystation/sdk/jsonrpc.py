@@ -78,7 +78,10 @@ _MEMBER = rb'\s*"\w+"\s*:\s*(?:0|-?[1-9]\d{0,18}|"[ !#-\[\]-~]*")\s*'
 _HEAD = re.compile(rb'\{((?:%s,)*)\s*"(\w+)"' % _MEMBER)
 _TAIL = re.compile(rb"((?:,%s)+)\}\s*$" % _MEMBER)
 _EDGE_BYTES = 1024
-_TERMINAL_CODES = re.compile(rb"(?:\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\[[0-?]*[ -/]*[@-~]|\s)+")
+# Possessive: places to backtrack to would take gigabytes for a long blank line.
+_TERMINAL_CODES = re.compile(
+    rb"(?:\x1b\][^\x07\x1b]*(?:\x07|\x1b\\)|\x1b\[[0-?]*[ -/]*[@-~]|\s+)++"
+)
 _TOO_DEEP = f"it nests deeper than {limits.NESTING} levels"
 
 
