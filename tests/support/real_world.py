@@ -60,8 +60,10 @@ class RealWorld(World):
         self.write_user_file(".gemini/settings.json", json.dumps(GEMINI_OFFLINE))
 
         is_root = os.geteuid() == 0
+        # Not `-r`: Codex has a folder in /tmp for each uid, and refuses that of the real root.
+        own_user = [] if is_root else ["--map-current-user", "--keep-caps"]
         self._model = subprocess.Popen(
-            ["unshare", "-n" if is_root else "-rn", *MODEL, "--lo-up"],
+            ["unshare", "--net", *own_user, *MODEL, "--lo-up"],
             env={"PATH": "/usr/bin:/bin"},
             stdout=subprocess.PIPE,
             text=True,
