@@ -60,5 +60,5 @@ async def into_sdk() -> float:
 
 def measure() -> Result:
     with scratch_station() as station:
-        rates = medians(lambda: into_journal(station), lambda: asyncio.run(into_sdk()), rounds=5)
+        rates = medians(lambda: into_journal(station), lambda: asyncio.run(into_sdk()), rounds=9)
     return Result("updates/s", *rates, Target("at least", 3))
