@@ -1,6 +1,17 @@
 """The product's topics and phases. Data only: importing a contract starts nothing."""
 
-from waystation.contracts import agents, gate, sessions, station, transcript
+from waystation.contracts import agents, audit, gate, hooks, sessions, station, transcript
 from waystation.kernel.facts import Fact, Meta, Outcome
 
-__all__ = ["Fact", "Meta", "Outcome", "agents", "gate", "sessions", "station", "transcript"]
+__all__ = [
+    "Fact",
+    "Meta",
+    "Outcome",
+    "agents",
+    "audit",
+    "gate",
+    "hooks",
+    "sessions",
+    "station",
+    "transcript",
+]

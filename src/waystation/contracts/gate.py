@@ -1,19 +1,32 @@
-"""Asking whether a tool call may run, and answering."""
+"""Asking the gate whether a call may run or a text may pass, and what it records of that."""
 
-from typing import Any
+from typing import Any, Literal
 
 from msgspec import Struct
 
 from waystation.contracts.transcript import Diff, ToolCall
-from waystation.kernel.facts import Record
+from waystation.kernel.facts import Outcome, Record
 from waystation.kernel.topics import Command, Event, Query
 
 __all__ = [
+    "Alert",
     "Approval",
+    "Check",
+    "Conclude",
     "Decide",
     "Decision",
+    "Forget",
+    "Judgement",
     "ListApprovals",
+    "ListRules",
     "Review",
+    "RuleChanged",
+    "RuleInfo",
+    "Screen",
+    "Screened",
+    "TextDecision",
+    "ToolEnded",
+    "Ungated",
     "Verdict",
     "WaitingChanged",
     "Withdraw",
@@ -23,6 +36,7 @@ __all__ = [
 class Verdict(Struct, frozen=True):
     allowed: bool
     reason: str = ""
+    """What the person who decided wants the agent to know."""
 
 
 class Review(Command[Verdict], kw_only=True):
@@ -45,6 +59,33 @@ class Withdraw(Command[None]):
     reason: str
 
 
+class Screened(Struct, frozen=True):
+    outcome: Outcome
+    text: str = ""
+    """What may be passed on: empty unless the outcome is `succeeded`."""
+    reason: str = ""
+
+
+class Screen(Command[Screened], kw_only=True):
+    """Pass a whole prompt or reply through its hooks."""
+
+    topic = "gate.screen"
+    session: str
+    run: str | None
+    phase: Literal["prompt", "reply"]
+    text: str
+
+
+class Conclude(Command[None], kw_only=True):
+    """A call has ended, or its turn has. The reply comes once that is on record."""
+
+    topic = "gate.conclude"
+    session: str
+    run: str | None
+    call: ToolCall
+    """With the output, if that has been held back for hooks."""
+
+
 class Approval(Record, kw_only=True):
     """A frozen call that waits for a person."""
 
@@ -63,10 +104,15 @@ class Approval(Record, kw_only=True):
     cwd: str
     digest: str
     since: float
+    why: str = ""
+    """Why no rule settled it."""
+    remember: list[str] = []
+    """The rules that "always" would add. Empty if none could spare the question."""
 
 
 class Decision(Record, kw_only=True):
     phase = "approval.decided"
+    audited = True
     id: str
     session: str
     tool_call: str
@@ -74,8 +120,62 @@ class Decision(Record, kw_only=True):
     digest: str
     allowed: bool
     by: str
-    """The actor who decided, or the setting that did."""
-    reason: str = ""
+    """The actor who decided, `rule`, `hook:ID`, `expiry`, or the session's `--approve` setting."""
+    rule: str | None
+    reason: str
+    call: dict[str, Any]
+    """Exactly what the digest was made from."""
+    remembered: list[str] = []
+    unaudited: bool = False
+
+
+class TextDecision(Record, kw_only=True):
+    """Hooks have changed or refused a text. The text itself is not here."""
+
+    phase = "text.decided"
+    audited = True
+    of: str
+    by: str
+    reason: str
+    digest: str
+
+
+class ToolEnded(Record, kw_only=True):
+    phase = "tool.ended"
+    id: str
+    title: str
+    gated: bool
+    output: str = ""
+    """Only if it was held back for hooks. Otherwise it is in the `tool.call` facts."""
+    unaudited: bool = False
+
+
+class Ungated(Record, kw_only=True):
+    """A call that the agent reported without having been allowed it."""
+
+    phase = "tool.ungated"
+    audited = True
+    tool_call: str
+    title: str
+    digest: str
+    rule: str | None
+    call: dict[str, Any]
+
+
+class Alert(Record, kw_only=True):
+    phase = "alert.raised"
+    tool_call: str
+    rule: str | None
+    text: str
+
+
+class RuleChanged(Record, kw_only=True):
+    phase = "rule.changed"
+    audited = True
+    id: str
+    change: Literal["remembered", "forgotten"]
+    rule: str
+    scope: str
 
 
 class ListApprovals(Query[list[Approval]]):
@@ -84,15 +184,54 @@ class ListApprovals(Query[list[Approval]]):
 
 
 class Decide(Command[Decision]):
-    """Decide an approval, once. With `digest`, only if it is for exactly that call."""
+    """Decide an approval, once. With `digest`, only if it is for exactly that call.
+
+    A deny rule or a required Auditor can still stop an approved call: see the result's `allowed`.
+    """
 
     topic = "gate.decide"
     id: str
     allow: bool
     digest: str | None = None
+    reason: str = ""
+    remember: Literal["session", "folder"] | None = None
 
 
 class WaitingChanged(Event):
     topic = "gate.waiting"
     session: str
     approvals: int
+
+
+class Judgement(Struct, frozen=True):
+    verdict: Literal["allow", "ask", "deny"]
+    rules: list[str]
+    why: str
+    remember: list[str] = []
+
+
+class Check(Query[Judgement], kw_only=True):
+    """What the rules would say to a call. Hooks are not run."""
+
+    topic = "gate.check"
+    call: ToolCall
+    cwd: str
+    session: str | None = None
+
+
+class RuleInfo(Struct, frozen=True):
+    verdict: Literal["allow", "ask", "deny"]
+    rule: str
+    scope: str
+    """`config`, a session's id, or a folder."""
+    id: str | None = None
+    """For a remembered rule."""
+
+
+class ListRules(Query[list[RuleInfo]]):
+    topic = "gate.rules"
+
+
+class Forget(Command[RuleInfo]):
+    topic = "gate.forget"
+    id: str

@@ -39,15 +39,18 @@ Approve = Literal["ask", "all", "none"]
 State = Literal["running", "waiting", "idle", "closed"]
 
 
-class RunRef(Struct, frozen=True):
+class RunRef(Struct, frozen=True, omit_defaults=True):
     session: str
     run: str
+    refusal: str | None = None
+    """Why the run has ended before it began: a hook has refused its prompt."""
 
 
 class Prompt(Command[RunRef]):
     """Queue a prompt: in a new session in `cwd`, or in an existing `session`."""
 
     topic = "sessions.prompt"
+    open_to_workers = True
     prompt: str
     session: str | None = None
     agent: str | None = None
@@ -59,6 +62,7 @@ class Cancel(Command[None]):
     """End the active run, or the given one. The reply comes when it has ended."""
 
     topic = "sessions.cancel"
+    open_to_workers = True
     session: str
     run: str | None = None
 
@@ -67,6 +71,7 @@ class Close(Command[None]):
     """End the session. The reply comes when its whole process tree is gone."""
 
     topic = "sessions.close"
+    open_to_workers = True
     session: str
 
 
@@ -138,15 +143,16 @@ class ListAgents(Query[list[AgentInfo]]):
 class Terms(Struct, frozen=True):
     """What the gate must know of a session to judge its calls."""
 
+    agent: str
     cwd: str
     approve: Approve
+    closed: bool
 
 
 class TermsChanged(Event):
     topic = "sessions.terms"
     session: str
-    terms: Terms | None
-    """None once the session has closed."""
+    terms: Terms
 
 
 class SessionOpened(Record):

@@ -54,6 +54,8 @@ class ToolCall(_Update, kw_only=True):
     title: str = ""
     kind: str = "other"
     """As in ACP: `read`, `edit`, `delete`, `move`, `search`, `execute`, `fetch`, ..."""
+    name: str | None = None
+    """The tool's own name, where the agent gives it."""
     status: Literal["pending", "in_progress", "completed", "failed"] = "pending"
     input: Any = None
     locations: list[str] = []

@@ -1,0 +1,106 @@
+"""The one registry of hooks, and what each kind's answer or failure means."""
+
+import os
+from collections.abc import Mapping
+from typing import Any, Literal
+
+from msgspec import Struct
+
+from waystation.contracts.hooks import AFTER_THE_EFFECT, Kind, Phase, Rewrite, Ruling
+from waystation.kernel.topics import Failure
+from waystation.policy.redactor import redact
+from waystation.policy.settings import HookSettings
+
+_STRICTNESS = ("pass", "ask", "deny")
+
+
+class Hook(Struct, frozen=True):
+    id: str
+    phase: Phase
+    settings: HookSettings
+
+
+def hooks_for(
+    registry: Mapping[str, HookSettings], kind: Kind, phase: Phase, agent: str, cwd: str
+) -> list[Hook]:
+    """The hooks of one kind on one phase whose scope holds the session, by order and then id."""
+    found = [
+        Hook(name, phase, hook)
+        for name, hook in registry.items()
+        if hook.kind == kind and phase in hook.phases and in_scope(hook, agent, cwd)
+    ]
+    return sorted(found, key=lambda hook: (hook.settings.order, hook.id))
+
+
+def in_scope(hook: HookSettings, agent: str, cwd: str) -> bool:
+    here = any(f"{cwd}/".startswith(os.path.join(os.path.normpath(f), "")) for f in hook.folders)
+    return (not hook.agents or agent in hook.agents) and (not hook.folders or here)
+
+
+def needs_whole(registry: Mapping[str, HookSettings], phase: Phase, agent: str, cwd: str) -> bool:
+    """Whether text of that phase must be held back until hooks have seen all of it."""
+    kinds: tuple[Kind, ...] = ("transformer", "guard", "auditor")
+    return any(hooks_for(registry, kind, phase, agent, cwd) for kind in kinds)
+
+
+def run_built_in(hook: Hook, value: Any) -> Rewrite | Ruling | None:
+    """The answer of a hook that is pure, and so needs no call. None for any other."""
+    if hook.settings.use != "redact":
+        return None
+    redacted = redact(value, hook.settings.patterns)
+    if hook.settings.kind == "transformer":
+        return Rewrite(redacted)
+    return Ruling() if redacted == value else Ruling("deny", "it holds a secret")
+
+
+class Standing(Struct):
+    """Where a value stands after the hooks so far. It only ever gets stricter."""
+
+    value: Any
+    verdict: Literal["pass", "ask", "deny"] = "pass"
+    aborted: bool = False
+    """Denied because a Transformer failed, rather than on anyone's judgement."""
+    by: str = ""
+    reason: str = ""
+    unaudited: bool = False
+
+    def take(self, hook: Hook, answer: Rewrite | Ruling | Failure | None) -> None:
+        kind = hook.settings.kind
+        if isinstance(answer, Failure):
+            self._take_failure(hook, f"the {kind} `{hook.id}` failed: {answer.message.rstrip('.')}")
+        elif kind == "guard" and isinstance(answer, Ruling):
+            verdict = answer.verdict
+            if verdict == "ask" and hook.phase != "tool.call":  # Only a call can wait for a person.
+                verdict = "deny"
+            said = f": {answer.reason.rstrip('.')}" if answer.reason else ""
+            self._tighten(
+                hook,
+                verdict,
+                f"the guard `{hook.id}` {'asks' if verdict == 'ask' else 'refused it'}{said}",
+            )
+        elif kind == "transformer" and isinstance(answer, Rewrite):
+            self._take_rewrite(hook, answer.value)
+
+    def _take_rewrite(self, hook: Hook, value: Any) -> None:
+        if value is None or value == self.value:
+            return
+        if hook.phase == "tool.call":
+            why = "would change it, and an outside agent's call cannot be rewritten"
+            self._tighten(hook, "deny", f"the transformer `{hook.id}` {why}")
+        elif isinstance(value, str):
+            self.value = value
+        else:
+            self._take_failure(hook, f"the transformer `{hook.id}` gave a value that is no text")
+
+    def _take_failure(self, hook: Hook, reason: str) -> None:
+        if hook.settings.kind != "auditor":
+            self.aborted = hook.settings.kind == "transformer"
+            self._tighten(hook, "deny", reason)
+        elif hook.settings.required:
+            self.unaudited = True
+            if hook.phase not in AFTER_THE_EFFECT:
+                self._tighten(hook, "deny", reason)
+
+    def _tighten(self, hook: Hook, verdict: Literal["pass", "ask", "deny"], reason: str) -> None:
+        if _STRICTNESS.index(verdict) > _STRICTNESS.index(self.verdict):
+            self.verdict, self.by, self.reason = verdict, f"hook:{hook.id}", reason
