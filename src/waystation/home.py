@@ -23,6 +23,7 @@ class Home:
         self.variables = {"WAYSTATION_HOME": self.path} if chosen else {}
         """What a process in any folder needs in its environment to find this home."""
         self.config = os.path.join(config_folder, "config.toml")
+        self.last_good_config = os.path.join(self.path, "config.last-good")
         self.lock = os.path.join(self.path, "lock")
         self.epoch = os.path.join(self.path, "epoch")
         self.socket = os.path.join(self.path, "socket")
@@ -49,27 +50,16 @@ class Home:
     def worker_ids(self) -> list[str]:
         return os.listdir(self.workers) if os.path.isdir(self.workers) else []
 
-    def worker_above(self, pid: int) -> str | None:
-        """The worker of this home whose tree holds `pid`, by its marker or by its ancestry."""
-        import json
-
+    def is_inside_a_worker(self) -> bool:
+        """Whether this process is below one of the home's keepers, or bears its marker."""
         from waystation.keeper import system
 
-        worker_ids = self.worker_ids()
-        lineage = [pid, *system.ancestors(pid)] if worker_ids else []
-        markers = {system.marker_of(member) for member in lineage}
-        for worker_id in worker_ids:
-            path = os.path.join(self.workers, worker_id)
-            mark = json.loads(folder.read_slot(path, folder.MARK) or "{}")
-            if mark and mark["marker"] in markers:
-                return worker_id
-            if mark.get("keeper_pid") in lineage and folder.is_locked(f"{path}/{folder.LOCK}"):
-                return worker_id
-        return None
+        markers = system.markers_above(os.getpid()) or []
+        return any(marker.rpartition(":")[2] in self.worker_ids() for marker in markers)
 
     def require_outside_workers(self) -> None:
         """A station started inside a worker's tree would end with it, and so would its keepers."""
-        if self.worker_above(os.getpid()):
+        if self.is_inside_a_worker():
             raise Unreachable(
                 f"No station is running for {self.path}, and none can be started from inside "
                 "one of its own agents.",

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from typing import Self, TypeVar
+from typing import Literal, Self, TypeVar
 
 import msgspec
 
@@ -93,11 +93,13 @@ class Client:
     def approvals(self, session: str | None = None) -> list[gate.Approval]:
         return self.send(gate.ListApprovals(session))
 
-    def approve(self, approval: str) -> gate.Decision:
-        return self.send(gate.Decide(approval, allow=True))
+    def approve(
+        self, approval: str, *, remember: Literal["session", "folder"] | None = None
+    ) -> gate.Decision:
+        return self.send(gate.Decide(approval, allow=True, remember=remember))
 
-    def deny(self, approval: str) -> gate.Decision:
-        return self.send(gate.Decide(approval, allow=False))
+    def deny(self, approval: str, *, reason: str = "") -> gate.Decision:
+        return self.send(gate.Decide(approval, allow=False, reason=reason))
 
     def events(
         self, session: str | None = None, *, after: int = 0, follow: bool = False

@@ -128,7 +128,7 @@ class Connection:
         stopped_on_purpose = not os.path.lexists(self.home.socket)  # A kill leaves it behind.
         if not self._autostart or (self.station and watching and stopped_on_purpose):
             return False
-        if self.station and self.home.worker_above(os.getpid()):
+        if self.station and self.home.is_inside_a_worker():
             return False
         start_daemon(self.home)
         return True

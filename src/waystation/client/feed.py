@@ -17,6 +17,7 @@ class Feed:
         conversation: str | None = None,
         run: str | None = None,
         phases: Sequence[str] = (),
+        sealed: bool = False,
         follow: bool = False,
     ) -> None:
         self.lost_since: float | None = None
@@ -24,7 +25,12 @@ class Feed:
         self._connection = connection
         self._line: Line | None = None
         self._open = False
-        self._request: wire.Json = {"op": "facts", "after": after, "follow": follow}
+        self._request: wire.Json = {
+            "op": "facts",
+            "after": after,
+            "sealed": sealed,
+            "follow": follow,
+        }
         self._request |= {"conversation": conversation, "run": run, "phases": list(phases)}
 
     def __enter__(self) -> "Feed":

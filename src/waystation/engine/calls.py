@@ -46,7 +46,13 @@ class Calls:
         self._waiting: dict[str, list[asyncio.Future[Answer]]] = defaultdict(list)
 
     def from_client(
-        self, command: Message, key: str, meta: Meta, waiter: asyncio.Future[Answer]
+        self,
+        command: Message,
+        key: str,
+        meta: Meta,
+        waiter: asyncio.Future[Answer],
+        *,
+        from_worker: bool,
     ) -> Delivery | None:
         """The command's first delivery, or None when its key or a refusal settles it."""
         payload = msgspec.json.encode(command, order="deterministic")
@@ -69,7 +75,8 @@ class Calls:
         self._waiting[key].append(waiter)
         self._keys.put(key, KeyUse(digest))
         call = OpenCall(topic=command.topic, provider=provider, meta=meta, key=key)
-        return Delivery(provider, self._begin(call, payload))
+        given = msgspec.structs.replace(self._begin(call, payload), from_worker=from_worker)
+        return Delivery(provider, given)
 
     def from_plugin(self, caller: str, command: Packet, then: Packet | None, meta: Meta) -> None:
         message = self._registry.topic(command.topic).parse(command.payload)

@@ -4,17 +4,21 @@ import time
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Generic, Protocol, TypeVar
+from typing import Generic, Protocol, TypeVar, get_args
 
 import msgspec
 from msgspec import Raw
 
+from waystation.engine import chain
 from waystation.engine.journal import Address, Journal
+from waystation.kernel import seals
 from waystation.kernel.facts import Fact, Meta, Outcome
+from waystation.kernel.staging import RecordFact
 
 T = TypeVar("T")
 
 ALL_ROWS = 2**62
+_OUTCOMES = (None, *get_args(Outcome))
 
 
 def end_of(prefix: str) -> str | None:
@@ -77,9 +81,23 @@ class Draft:
             self.on_undo(lambda: rows.pop(key))
         rows[key] = value
 
-    def record(self, phase: str, outcome: Outcome | None, meta: Meta, payload: bytes) -> None:
-        seq = self.journal.head + len(self._facts) + 1
-        self._append(self._facts, Fact(seq, time.time(), phase, outcome, meta, Raw(payload)))
+    def record(self, record: RecordFact, meta: Meta) -> None:
+        if record.outcome not in _OUTCOMES:
+            raise ValueError(f"{record.outcome!r} is not an outcome")
+        (record.subject or "").encode()  # As for a key.
+        seq, payload = self.journal.head + len(self._facts) + 1, Raw(record.payload)
+        fact = Fact(seq, time.time(), record.phase, record.outcome, meta, payload, record.subject)
+        if record.audited:
+            head = chain.Head.read(self.get(*chain.HEAD))
+            seal = seals.seal(head.hash, head.link + 1, fact)
+            self.put(*chain.HEAD, msgspec.msgpack.encode(chain.Head(seal.link, seal.hash)))
+            fact = msgspec.structs.replace(fact, seal=seal)
+        self._append(self._facts, fact)
+
+    @property
+    def phases(self) -> set[str]:
+        """Of the facts staged."""
+        return {fact.phase for fact in self._facts}
 
     def before_commit(self, preparation: Callable[[], object]) -> None:
         """Run a repeatable write that the commit depends on."""

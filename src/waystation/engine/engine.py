@@ -3,20 +3,21 @@
 import asyncio
 import logging
 import sqlite3
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 from waystation.engine.draft import Draft
 from waystation.engine.environments import Environments
-from waystation.engine.inbox import Inbox
+from waystation.engine.inbox import Delivery, Inbox
 from waystation.engine.journal import Journal
 from waystation.engine.ports import Host, Reader, Settings
-from waystation.engine.steps import Steps
+from waystation.engine.steps import Client, Steps
 from waystation.kernel.errors import Refused, WaystationError
 from waystation.kernel.facts import Meta
 from waystation.kernel.manifest import Registry
-from waystation.kernel.staging import Answer, Packet
-from waystation.kernel.topics import Topic
+from waystation.kernel.staging import Answer, Input, Packet
+from waystation.kernel.topics import Command, Configured, Topic
 
 log = logging.getLogger(__name__)
 
@@ -32,6 +33,7 @@ class Engine:
         self.paused: str | None = None
         """Why the journal takes no commit at the moment."""
         self._settings = settings
+        self._config_version = object()
         self._registry = Registry(host.manifest for host in hosts)
         self._hosts = {host.manifest.name: host for host in hosts}
         self._due = asyncio.Event()
@@ -49,6 +51,8 @@ class Engine:
     async def run(self) -> None:
         """Serve until cancelled. What is uncommitted by then is as if the process had died."""
         self._steps.jobs.recover()
+        self._steps.watches.recover()
+        self.notice_config()
         self.timers.release()
         try:
             while True:
@@ -67,14 +71,7 @@ class Engine:
     def idle(self) -> bool:
         return self._draft.empty and not self._inbox.claims
 
-    async def send(
-        self,
-        packet: Packet,
-        *,
-        key: str,
-        actor: str,
-        environment: Mapping[str, str] | None = None,
-    ) -> bytes:
+    async def send(self, packet: Packet, *, key: str, client: Client) -> bytes:
         """Answer a client's query now, or its command once that has been committed."""
         topic = self._registry.topic(packet.topic)
         message = topic.parse(packet.payload)
@@ -82,18 +79,36 @@ class Engine:
             raise Refused(f"`{topic.name}` is an event, which only a plugin can publish.")
         if topic.kind == "query":
             return self._query(self._registry.provider(message), topic, packet)
+        if client.worker and not (isinstance(message, Command) and message.open_to_workers):
+            raise Refused.to_a_worker(f"`{topic.name}`")
         waiter: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
 
         def step() -> None:
             # Run from here, because the environment must not travel in a stored input.
-            if delivery := self._steps.calls.from_client(message, key, Meta.root(actor), waiter):
-                self._steps.run(delivery, environment)
+            above = self.workers.get(client.worker) if client.worker else None
+            meta = above.meta.nested_request(client.actor) if above else Meta.root(client.actor)
+            from_worker = client.worker is not None
+            if delivery := self._steps.calls.from_client(
+                message, key, meta, waiter, from_worker=from_worker
+            ):
+                self._steps.run(delivery, client)
 
+        self.notice_config()  # So that a command comes after any edit that was made before it.
         self._inbox.offer(step)
         answer = await waiter
         if answer.failure:
             raise answer.failure.error()
         return answer.result
+
+    def notice_config(self) -> None:
+        """Tell the plugins if the config in force is not the one that they last heard of."""
+        if (version := self._settings.version()) == self._config_version:
+            return
+        self._config_version = version
+        for name, host in self._hosts.items():
+            if host.manifest.settings:
+                note = Input(Packet.of(Configured()), Meta.root("station"))
+                self._inbox.offer(partial(Delivery, name, note))
 
     async def flush(self) -> None:
         """Wait until every input offered so far has been handled and committed."""
@@ -129,7 +144,10 @@ class Engine:
                 self._steps.run(delivery)
 
     async def _commit(self) -> None:
-        for effect in await self._sync():
+        phases = self._draft.phases
+        effects = await self._sync()
+        self._steps.watches.notice(phases)
+        for effect in effects:
             try:
                 effect()
             except Exception:

@@ -6,11 +6,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
 from pathlib import Path
 
-from msgspec import Raw
-
-from waystation.engine import migrations
+from waystation.engine import fact_rows, migrations
 from waystation.kernel.errors import Refused
-from waystation.kernel.facts import Fact, FactFilter, Meta
+from waystation.kernel.facts import Fact, FactFilter, Meta, Span
 
 Address = tuple[str, str]
 """A table: its owner and its name."""
@@ -18,7 +16,8 @@ Changes = Mapping[Address, Mapping[str, bytes | None]]
 
 _PUT = "INSERT INTO state VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value"
 _DELETE = "DELETE FROM state WHERE owner = ? AND name = ? AND key = ?"
-_APPEND = "INSERT INTO facts VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)"
+
+SHRED = (("", "chores"), "shred")
 
 
 class Journal:
@@ -31,6 +30,7 @@ class Journal:
             self._db.execute("PRAGMA journal_mode = WAL")
             self._db.execute("PRAGMA synchronous = FULL")
             self._db.execute("PRAGMA fullfsync = ON")
+            self._db.execute("PRAGMA secure_delete = ON")
             migrations.migrate(self._db, version)
             self._db.execute("PRAGMA busy_timeout = 0")  # The engine waits, without blocking.
             self.identity: str = self._db.execute("SELECT id FROM identity").fetchone()[0]
@@ -58,7 +58,7 @@ class Journal:
                         db.execute(_DELETE, (*table, key))
                     else:
                         db.execute(_PUT, (*table, key, value))
-            db.executemany(_APPEND, map(_fact_row, facts))
+            fact_rows.append(db, facts)
         self.head += len(facts)
 
     def get(self, table: Address, key: str) -> bytes | None:
@@ -80,20 +80,28 @@ class Journal:
 
     def facts(self, wanted: FactFilter) -> Iterator[Fact]:
         """Matching facts in order. Finish or close the iterator before the next commit."""
-        terms = ["seq > ?"]
-        values: list[object] = [wanted.after]
-        for column, value in (("run", wanted.run), ("conversation", wanted.conversation)):
-            if value is not None:
-                terms.append(f"{column} = ?")
-                values.append(value)
-        if wanted.phases:
-            terms.append(f"phase IN ({', '.join('?' * len(wanted.phases))})")
-            values.extend(wanted.phases)
-        query = f"SELECT * FROM facts WHERE {' AND '.join(terms)} ORDER BY seq"
-        with closing(self._db.execute(query, values)) as rows:
-            for seq, time, phase, outcome, *meta, payload in rows:
-                fields = dict(zip(Meta.__struct_fields__, meta, strict=True))
-                yield Fact(seq, time, phase, outcome, Meta(**fields), Raw(payload))
+        return fact_rows.select(self._db, wanted)
+
+    def locate(self, prefix: str) -> dict[str, Meta]:
+        return fact_rows.locate(self._db, prefix)
+
+    def spans(self, *, trace: str | None = None, span: str | None = None) -> list[Span]:
+        return fact_rows.spans(self._db, trace=trace, span=span)
+
+    def shred(self) -> None:
+        """If a step asked for it, write the state afresh.
+
+        Deleted rows are zeroed, but a page that was once rebalanced may hold stale copies of them.
+        """
+        if self.get(*SHRED) is None:
+            return
+        with self._db as db:
+            db.execute("BEGIN IMMEDIATE")
+            db.execute(_DELETE, (*SHRED[0], SHRED[1]))
+            rows = db.execute("SELECT * FROM state").fetchall()
+            db.execute("DELETE FROM state")
+            db.executemany(_PUT, rows)
+        self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
 
     def damage(self) -> list[str]:
         """What SQLite's own check finds. It has its own connection, so a thread may run it."""
@@ -102,8 +110,3 @@ class Journal:
                 return [row[0] for row in db.execute("PRAGMA quick_check") if row[0] != "ok"]
             except sqlite3.DatabaseError as error:
                 return [str(error)]
-
-
-def _fact_row(fact: Fact) -> tuple[object, ...]:
-    meta = (getattr(fact.meta, name) for name in Meta.__struct_fields__)
-    return (fact.seq, fact.time, fact.phase, fact.outcome, *meta, bytes(fact.payload))

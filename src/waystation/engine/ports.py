@@ -8,7 +8,7 @@ from msgspec import Struct
 
 from waystation.engine.draft import Rows
 from waystation.engine.journal import Journal
-from waystation.kernel.facts import Fact, FactFilter
+from waystation.kernel.facts import Fact, FactFilter, Meta, Span
 from waystation.kernel.manifest import Manifest
 from waystation.kernel.staging import Input, Packet, Staging
 
@@ -16,6 +16,9 @@ from waystation.kernel.staging import Input, Packet, Staging
 class Settings(Protocol):
     def of(self, plugin: str, *, last_good: bool) -> Struct:
         """The plugin's config. While that is broken: refuse, or give the last that was good."""
+
+    def version(self) -> object:
+        """Differs from before whenever the config in force does."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,16 @@ class Reader:
 
     def facts(self, wanted: FactFilter) -> Iterator[Fact]:
         return self._journal.facts(wanted)
+
+    @property
+    def head(self) -> int:
+        return self._journal.head
+
+    def locate(self, prefix: str) -> dict[str, Meta]:
+        return self._journal.locate(prefix)
+
+    def spans(self, *, trace: str | None = None, span: str | None = None) -> list[Span]:
+        return self._journal.spans(trace=trace, span=span)
 
     def settings(self, *, last_good: bool) -> Struct:
         return self._settings.of(self.plugin, last_good=last_good)

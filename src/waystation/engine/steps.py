@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Mapping
-from typing import get_args
 
 import msgspec
 
@@ -11,12 +10,14 @@ from waystation.engine.draft import Draft, Ledger
 from waystation.engine.environments import Environments
 from waystation.engine.inbox import Delivery, Inbox
 from waystation.engine.jobs import Jobs
+from waystation.engine.journal import SHRED
 from waystation.engine.ports import Host, Reader, Settings
 from waystation.engine.timers import Timers
+from waystation.engine.watches import Watches
 from waystation.engine.workers import Workers
 from waystation.kernel import staging
 from waystation.kernel.errors import Refused
-from waystation.kernel.facts import Meta, Outcome, new_id
+from waystation.kernel.facts import FactFilter, Meta, RequestAccepted, new_id
 from waystation.kernel.manifest import Registry
 from waystation.kernel.staging import Action, Input, Packet
 from waystation.kernel.topics import Failure, Kind, Message
@@ -27,7 +28,14 @@ log = logging.getLogger(__name__)
 HEAD_BYTES = 1024
 """How much of skipped output its owner is shown."""
 
-_OUTCOMES = (None, *get_args(Outcome))
+
+class Client(msgspec.Struct, frozen=True):
+    """Who sends a command from outside. None of it is stored as it is."""
+
+    actor: str
+    worker: str | None = None
+    """The worker below whose keeper it runs."""
+    environment: Mapping[str, str] | None = None
 
 
 class DeadLetter(msgspec.Struct, frozen=True):
@@ -56,13 +64,19 @@ class Steps:
         self.timers = Timers(draft, inbox)
         self.jobs = Jobs(draft, inbox, hosts)
         self.workers = Workers(draft, inbox)
+        self.watches = Watches(draft, inbox)
         self.dead_letters = Ledger(draft, "dead_letters", DeadLetter)
 
-    def run(self, delivery: Delivery, environment: Mapping[str, str] | None = None) -> None:
+    def run(self, delivery: Delivery, client: Client | None = None) -> None:
         plugin, given = delivery.plugin, delivery.input
+        environment = client.environment if client else None
         reader = Reader(plugin, self._draft, self._draft.journal, self._settings)
         try:
             with self._draft.atomic():
+                if client:
+                    accepted = msgspec.json.encode(RequestAccepted(given.packet.topic))
+                    fact = staging.RecordFact(RequestAccepted.phase, "succeeded", accepted)
+                    self._draft.record(fact, given.meta)
                 for action in self._hosts[plugin].step(given, reader):
                     self._apply(plugin, action, self._meta(plugin, action, given), environment)
         except Exception as error:
@@ -93,19 +107,22 @@ class Steps:
         )
         self.dead_letters.put(letter, DeadLetter(delivery, repr(error)))
         about = {"id": letter, "plugin": plugin, "topic": given.packet.topic}
-        self._draft.record("input.parked", "failed", given.meta, msgspec.json.encode(about))
+        parked = staging.RecordFact("input.parked", "failed", msgspec.json.encode(about), letter)
+        self._draft.record(parked, given.meta.branch(letter))
         if given.call:
             message = f"The plugin `{plugin}` failed on `{given.packet.topic}`: {error!r}."
             next_step = "Nothing was changed. See `waystation station logs`."
             self.calls.reject(plugin, given.call, Failure("failed", message, next_step))
 
     def _meta(self, plugin: str, action: Action, given: Input) -> Meta:
-        if action.within in (None, given.meta.span):
-            return given.meta
-        span = self._spans.get(f"{plugin}/{action.within}")
-        if span is None:
-            raise LookupError(f"`{plugin}` has no open span {action.within}")
-        return span.by(given.meta.actor)
+        place, meta = action.within, given.meta
+        if place.span not in (None, meta.span):
+            if (kept := self._spans.get(f"{plugin}/{place.span}")) is None:
+                raise LookupError(f"`{plugin}` has no open span {place.span}")
+            meta = kept.by(meta.actor)
+        for name in place.branches:
+            meta = meta.branch(name)
+        return meta
 
     def _apply(
         self, plugin: str, action: Action, meta: Meta, environment: Mapping[str, str] | None
@@ -113,10 +130,13 @@ class Steps:
         match action:
             case staging.Put(table, key, value):
                 self._draft.put((plugin, table), key, value)
-            case staging.RecordFact(phase, outcome, payload):
-                if outcome not in _OUTCOMES:
-                    raise ValueError(f"{outcome!r} is not an outcome")
-                self._draft.record(phase, outcome, meta, payload)
+            case staging.RecordFact():
+                self._draft.record(action, meta)
+            case staging.AwaitFacts(name, after, phases, note):
+                wanted = FactFilter(after=after, phases=phases)
+                self.watches.set(name, wanted, Delivery(plugin, Input(note, meta)))
+            case staging.Shred():
+                self._draft.put(*SHRED, b"")
             case staging.Publish(event):
                 self._require_use(plugin, event, "event")
                 message = self.registry.topic(event.topic).parse(event.payload)
@@ -129,6 +149,8 @@ class Steps:
                 self.calls.answer(plugin, call, answer, meta.actor)
             case staging.OpenSpan(span, conversation, run):
                 self._spans.put(f"{plugin}/{span}", meta.child(span, conversation, run))
+            case staging.KeepSpan(handle):
+                self._spans.put(f"{plugin}/{handle}", meta)
             case staging.CloseSpan(span):
                 self._spans.delete(f"{plugin}/{span}")
             case staging.SetTimer(name, seconds, note):

@@ -132,11 +132,28 @@ def _signal_by_pid(process: Process, number: int) -> None:
         pass
 
 
-def ancestors(pid: int) -> list[int]:
-    found = []
-    while (about := _describe(pid)) and (pid := about[0]) > 0:
-        found.append(pid)
-    return found
+def markers_above(pid: int) -> list[str] | None:
+    """The markers of a process and its ancestors, keepers included. None if it has ended."""
+    while _describe(pid):
+        found, member = [], pid
+        while member:
+            marker = marker_of(member)
+            # Read after the marker: one that ended meanwhile has handed its children on.
+            if (about := _describe(member)) is None:
+                break
+            found += [marker] if marker else []
+            member = about[0]
+        if not member or (_describe(pid) and _is_ancestor(member, of=pid)):
+            return found
+    return None
+
+
+def _is_ancestor(pid: int, *, of: int) -> bool:
+    """If it still is, it has not ended. It is only hidden, as another user's may be."""
+    while about := _describe(of):
+        if (of := about[0]) == pid:
+            return True
+    return False
 
 
 def markers() -> dict[int, str]:

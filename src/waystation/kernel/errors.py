@@ -26,6 +26,13 @@ class Refused(WaystationError):
 
     code = "refused"
 
+    @classmethod
+    def to_a_worker(cls, what: str) -> "Refused":
+        return cls(
+            f"{what} is for the user, and this call comes from a program that the station runs.",
+            next_step="Ask the user to do it from a terminal of their own.",
+        )
+
 
 class Unreachable(WaystationError):
     """No station answers, or not the expected one."""

@@ -1,5 +1,6 @@
 """Facts: what steps choose to record, in the one shape that every subsystem shares."""
 
+import hashlib
 import os
 from typing import ClassVar, Literal, TypeVar
 
@@ -31,39 +32,76 @@ class Meta(Struct, frozen=True, kw_only=True):
         """The start of a new trace. The id sizes are those of W3C Trace Context."""
         return cls(request=new_id(), trace=new_id(16), span=new_id(8), actor=actor)
 
-    def child(self, span: str, conversation: str | None, run: str | None) -> "Meta":
+    def child(self, span: str, conversation: str | None = None, run: str | None = None) -> "Meta":
+        stays = conversation in (None, self.conversation)
         return msgspec.structs.replace(
             self,
             span=span,
             parent=self.span,
             conversation=conversation or self.conversation,
-            run=run or self.run,
+            run=run or (self.run if stays else None),
         )
+
+    def branch(self, name: str) -> "Meta":
+        """The child of that name, which is the same span whoever asks for it, and whenever."""
+        return self.child(hashlib.sha256(f"{self.span}/{name}".encode()).hexdigest()[:16])
+
+    def nested_request(self, actor: str) -> "Meta":
+        """For a request that the work of this span makes."""
+        return msgspec.structs.replace(self.child(new_id(8)), request=new_id(), actor=actor)
 
     def by(self, actor: str) -> "Meta":
         return self if actor == self.actor else msgspec.structs.replace(self, actor=actor)
 
 
 class Record(Struct):
-    """The typed payload of the facts of one `phase`."""
+    """The typed payload of the facts of one `phase`. A field `id` becomes the fact's `subject`."""
 
     phase: ClassVar[str]
+    audited: ClassVar[bool] = False
+    """Whether its facts join the audit chain."""
+
+
+class RequestAccepted(Record):
+    """The root of what a client's command has caused."""
+
+    phase = "request.accepted"
+    topic: str
 
 
 RecordT = TypeVar("RecordT", bound=Record)
 
 
-class Fact(Struct, frozen=True):
+class Seal(Struct, frozen=True):
+    """A fact's place in the audit chain."""
+
+    link: int
+    salt: str
+    digest: str
+    hash: str
+
+
+class Fact(Struct, frozen=True, omit_defaults=True):
     seq: int
     time: float
     phase: str
     outcome: Outcome | None
     meta: Meta
     payload: Raw
+    subject: str | None = None
+    """The id of what it is about, by which it can be found."""
+    seal: Seal | None = None
 
     def read(self, record: type[RecordT]) -> RecordT:
         """The payload as its type."""
         return msgspec.json.decode(self.payload, type=record)
+
+
+class Span(Struct, frozen=True):
+    """A span begins with its first fact, and ends with the first that has an outcome."""
+
+    first: Fact
+    ending: Fact | None
 
 
 class FactFilter(Struct, frozen=True, kw_only=True):
@@ -71,3 +109,4 @@ class FactFilter(Struct, frozen=True, kw_only=True):
     conversation: str | None = None
     run: str | None = None
     phases: tuple[str, ...] = ()
+    sealed: bool = False

@@ -3,6 +3,7 @@
 msgspec checks only the leaves, because its own errors leave out the keys of tables.
 """
 
+from collections.abc import Mapping
 from types import NoneType, UnionType
 from typing import Annotated, Any, Literal, TypeVar, Union, get_args, get_origin
 
@@ -93,3 +94,17 @@ def _plain(word: str) -> str:
 
 def _mistake(message: str, next_step: str = "") -> Refused:
     return Refused(message, next_step=next_step, code="config")
+
+
+def share_out(values: dict[str, Any], schemas: Mapping[str, type[Struct]]) -> dict[str, Struct]:
+    """Each plugin's part of the config. Plugins that declare the same key share its value."""
+    keys = {f.name: f.type for each in schemas.values() for f in msgspec.structs.fields(each)}
+    whole = fit(values, msgspec.defstruct("Config", [(k, v, None) for k, v in keys.items()]))
+    given = {k: v for k, v in msgspec.structs.asdict(whole).items() if v is not None}
+    try:
+        return {
+            plugin: schema(**{k: v for k, v in given.items() if k in schema.__struct_fields__})
+            for plugin, schema in schemas.items()
+        }
+    except ValueError as error:
+        raise _mistake(str(error)) from None

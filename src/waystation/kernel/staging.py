@@ -38,11 +38,21 @@ class Input(Struct, frozen=True):
     """For a command: the id to reply to."""
     answer: Answer | None = None
     """For a note that waited on a call or job: how that ended."""
+    from_worker: bool = False
+    """For a client's command: whether the client is below one of the station's keepers."""
+
+
+class Place(Struct, frozen=True):
+    """Which span an action belongs to."""
+
+    span: str | None = None
+    """One that the plugin keeps. By default, the input's."""
+    branches: tuple[str, ...] = ()
+    """The names of the children to go down from there."""
 
 
 class Action(Struct, frozen=True, tag=True, kw_only=True):
-    within: str | None = None
-    """A span that the plugin keeps. By default an action has the input's `Meta`."""
+    within: Place = Place()
 
 
 class Put(Action, frozen=True):
@@ -56,6 +66,19 @@ class RecordFact(Action, frozen=True):
     phase: str
     outcome: Outcome | None
     payload: bytes
+    subject: str | None = None
+    audited: bool = False
+
+
+class AwaitFacts(Action, frozen=True):
+    name: str
+    after: int
+    phases: tuple[str, ...]
+    note: Packet
+
+
+class Shred(Action, frozen=True):
+    """Something has passed through state that must leave no trace in the file."""
 
 
 class Publish(Action, frozen=True):
@@ -76,6 +99,10 @@ class OpenSpan(Action, frozen=True):
     span: str
     conversation: str | None
     run: str | None
+
+
+class KeepSpan(Action, frozen=True):
+    handle: str
 
 
 class CloseSpan(Action, frozen=True):

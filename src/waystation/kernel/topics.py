@@ -21,6 +21,9 @@ class Message(Struct, forbid_unknown_fields=True):
 class Command(Message, Generic[R]):
     """Asks one provider for a change, and gets exactly one `R` or failure back."""
 
+    open_to_workers: ClassVar[bool] = False
+    """Whether a process below one of the station's keepers may send it."""
+
 
 class Query(Message, Generic[R]):
     """Reads committed state and changes nothing."""
@@ -32,6 +35,12 @@ class Event(Message):
 
 class Note(Message):
     """A plugin's message to its later self: with a timer, a result or a job's progress."""
+
+
+class Configured(Note):
+    """Comes when a station starts, and whenever the config has changed."""
+
+    topic = "station.configured"
 
 
 class Job(Message, Generic[R]):

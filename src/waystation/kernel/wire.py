@@ -2,10 +2,9 @@
 
     station: {"hello": {"protocol", "id", "epoch", "pid", "version"}}
     client:  {"op": "call", "topic", "payload", "key", "timeout", "environment", "entrance"}
-             {"op": "facts", "after", "conversation", "run", "follow"}
-             {"op": "status" | "check" | "stop" | "restart"}
+             {"op": "facts", "after", "conversation", "run", "phases", "sealed", "follow"}
+             {"op": "status" | "check" | "verify" | "stop" | "restart"}
     station: {"facts": [...]} any number of times, then {"result": ...} or {"error": {...}}
-             {"leaving": "stop" | "restart"} before it hangs up on purpose
 
 Only the standard library is used here, to keep short CLI calls short.
 """

@@ -1,8 +1,8 @@
 """All that a plugin's author imports. See `docs/plugins.md`."""
 
 from waystation.kernel.errors import Refused, suggest
-from waystation.kernel.facts import Fact, Meta, Outcome, Record, new_id
-from waystation.kernel.topics import Command, Event, Failure, Job, Note, Query
+from waystation.kernel.facts import Fact, Meta, Outcome, Record, RequestAccepted, Span, new_id
+from waystation.kernel.topics import Command, Configured, Event, Failure, Job, Note, Query
 from waystation.kernel.workers import Exit, Exited, Output, Skipped, Started, WorkerSpec
 from waystation.sdk import jsonrpc
 from waystation.sdk.harness import Harness
@@ -12,6 +12,7 @@ from waystation.sdk.step import Deferred, Step, View
 
 __all__ = [
     "Command",
+    "Configured",
     "Deferred",
     "Event",
     "Exit",
@@ -29,7 +30,9 @@ __all__ = [
     "Query",
     "Record",
     "Refused",
+    "RequestAccepted",
     "Skipped",
+    "Span",
     "Started",
     "Step",
     "Table",

@@ -1,6 +1,7 @@
 """Testing plugins on the real engine, with no daemon and no processes."""
 
 import asyncio
+import tomllib
 from collections.abc import Mapping
 from contextlib import ExitStack
 from pathlib import Path
@@ -11,7 +12,9 @@ from msgspec import Struct
 
 from waystation.engine.engine import RETRY_SECONDS, Engine
 from waystation.engine.journal import Journal
-from waystation.kernel.facts import Fact, FactFilter, new_id
+from waystation.engine.steps import Client
+from waystation.kernel.facts import Fact, FactFilter, RequestAccepted, new_id
+from waystation.kernel.settings import share_out
 from waystation.kernel.staging import Packet
 from waystation.kernel.topics import Command, Query, result_type
 from waystation.kernel.workers import Exit, Exited, Output, Skipped, Started, Stream, WorkerSpec
@@ -53,9 +56,10 @@ class Harness:
         *,
         key: str | None = None,
         environment: Mapping[str, str] | None = None,
+        worker: str | None = None,
     ) -> R:
-        """Send as a client would, and return the result. A refusal is raised."""
-        result = self.begin(message, key=key, environment=environment)
+        """Send as a client would, from below `worker` if given. A refusal is raised."""
+        result = self.begin(message, key=key, environment=environment, worker=worker)
         if not result.done():
             result.cancel()
             raise TimeoutError(f"The reply to `{message.topic}` is deferred. Use `begin`.")
@@ -67,13 +71,14 @@ class Harness:
         *,
         key: str | None = None,
         environment: Mapping[str, str] | None = None,
+        worker: str | None = None,
     ) -> asyncio.Task[R]:
         """Send a command whose reply may come later. A restart cancels the task, not the call."""
+        actor = f"worker:{worker}/harness" if worker else "user:test/harness"
+        client = Client(actor, worker, environment or {})
 
         async def send() -> R:
-            reply = await self._engine.send(
-                Packet.of(message), key=key or new_id(), actor="test", environment=environment or {}
-            )
+            reply = await self._engine.send(Packet.of(message), key=key or new_id(), client=client)
             result: R = msgspec.json.decode(reply, type=result_type(type(message)))
             return result
 
@@ -88,6 +93,7 @@ class Harness:
         async def settle() -> None:
             if self.paused:
                 await asyncio.sleep(RETRY_SECONDS)
+            self._engine.notice_config()
             quiet_turns = 0
             while quiet_turns < 10:  # Enough for jobs that wait on nothing outside.
                 await asyncio.sleep(0)
@@ -113,7 +119,16 @@ class Harness:
         self.settle()
 
     def facts(self, *phases: str) -> list[Fact]:
-        return list(self._journal.facts(FactFilter(phases=phases)))
+        """The facts of those phases, or all that plugins have recorded."""
+        facts = self._journal.facts(FactFilter(phases=phases))
+        return [fact for fact in facts if phases or fact.phase != RequestAccepted.phase]
+
+    def load_config(self, toml: str) -> None:
+        """Put that config in force. A mistake in it is raised."""
+        manifests = [plugin.manifest for plugin in self._plugins]
+        schemas = {each.name: each.settings for each in manifests if each.settings}
+        self.settings.update(share_out(tomllib.loads(toml), schemas))
+        self.settle()
 
     @property
     def dead_letters(self) -> list[str]:
@@ -192,3 +207,6 @@ class _Fixed:
 
     def of(self, plugin: str, *, last_good: bool) -> Struct:
         return self._settings[plugin]
+
+    def version(self) -> object:
+        return dict(self._settings)

@@ -7,12 +7,12 @@ import msgspec
 
 from waystation.engine.ports import Reader
 from waystation.kernel.staging import Input, Packet, Staging
-from waystation.kernel.topics import result_type
+from waystation.kernel.topics import Configured, result_type
 from waystation.kernel.workers import Output, Skipped, Started
 from waystation.sdk.plugin import JobContext, Plugin, Route
 from waystation.sdk.step import Deferred, Step, View
 
-_OPTIONAL = {Started.topic, Output.topic, Skipped.topic}
+_OPTIONAL = {Started.topic, Output.topic, Skipped.topic, Configured.topic}
 
 
 class InProcessHost:

@@ -13,6 +13,7 @@ __all__ = [
     "INTERNAL_ERROR",
     "INVALID_PARAMS",
     "METHOD_NOT_FOUND",
+    "UNKNOWN_ID",
     "Error",
     "Id",
     "Noise",
@@ -28,6 +29,11 @@ __all__ = [
 
 Id = int | str
 
+UNKNOWN_ID = ""
+"""In an error about a request that the peer could not read, and so could not name."""
+
+_PARSE_ERROR = -32700
+_INVALID_REQUEST = -32600
 METHOD_NOT_FOUND = -32601
 INVALID_PARAMS = -32602
 INTERNAL_ERROR = -32603
@@ -146,6 +152,11 @@ def _parse_whole(line: bytes) -> Parsed:
         return Request(id, method, params) if has_id else Notification(method, params)
     if has_id and value.get("error") is not None:
         return Response(id, error=_error(value["error"]))
+    if id is None and (error := _error(value.get("error"))).code in (
+        _PARSE_ERROR,
+        _INVALID_REQUEST,
+    ):
+        return Response(UNKNOWN_ID, error=error)
     # JavaScript leaves out a result that is `undefined`.
     if has_id and ("result" in value or ("jsonrpc" in value and "method" not in value)):
         return Response(id, value.get("result"))

@@ -10,12 +10,10 @@ from waystation.kernel.manifest import Capability, Manifest, Offer
 from waystation.kernel.topics import Command, Event, Job, Message, Note, Query, Topic, result_type
 from waystation.sdk.step import Step, View
 
-C = TypeVar("C", bound=Command[Any])
-Q = TypeVar("Q", bound=Query[Any])
-J = TypeVar("J", bound=Job[Any])
-N = TypeVar("N", bound=Note)
-M = TypeVar("M", bound=Event | Note)
 F = TypeVar("F", bound=Callable[..., Any])
+OnStep = TypeVar("OnStep", bound=Callable[[Step, Any], Any])
+OnView = TypeVar("OnView", bound=Callable[[View, Any], Any])
+OnAnswer = TypeVar("OnAnswer", bound=Callable[[Step, Any, Any], None])
 
 
 @dataclass(frozen=True)
@@ -23,6 +21,9 @@ class JobContext:
     operation: str
     """The same each time that a job is repeated, so it can serve as an idempotency key."""
     progress: Callable[[Note], None]
+
+
+OnJob = TypeVar("OnJob", bound=Callable[[JobContext, Any], Awaitable[Any]])
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,8 @@ class Plugin:
         )
 
     def handles(
-        self, command: type[C], *, rank: int = 0, where: Mapping[str, str] | None = None
-    ) -> Callable[[Callable[[Step, C], Any]], Callable[[Step, C], Any]]:
+        self, command: type[Command[Any]], *, rank: int = 0, where: Mapping[str, str] | None = None
+    ) -> Callable[[OnStep], OnStep]:
         """Provide a command: `handler(step, command)` returns the result, or `step.defer(...)`.
 
         Of the providers whose `where` equals the command's fields, the highest rank gets it.
@@ -66,32 +67,24 @@ class Plugin:
         self._offers.append(Offer(Topic.of(command), rank, dict(where or {})))
         return self._route(command)
 
-    def answers(
-        self, query: type[Q]
-    ) -> Callable[[Callable[[View, Q], Any]], Callable[[View, Q], Any]]:
+    def answers(self, query: type[Query[Any]]) -> Callable[[OnView], OnView]:
         """Provide a query: `handler(view, query)` returns the result."""
         self._offers.append(Offer(Topic.of(query)))
         return self._route(query)
 
-    def on(
-        self, message: type[M]
-    ) -> Callable[[Callable[[Step, M], None]], Callable[[Step, M], None]]:
+    def on(self, message: type[Event | Note]) -> Callable[[OnStep], OnStep]:
         """Take an event, a timer's note, a job's progress or news of a worker."""
         if issubclass(message, Event):
             self._offers.append(Offer(Topic.of(message)))
         return self._route(message)
 
     def after(
-        self, work: type[Command[Any] | Job[Any]], note: type[N]
-    ) -> Callable[[Callable[[Step, N, Any], None]], Callable[[Step, N, Any], None]]:
+        self, work: type[Command[Any] | Job[Any]], note: type[Note]
+    ) -> Callable[[OnAnswer], OnAnswer]:
         """Take the end of a call or job: `handler(step, note, result_or_failure)`."""
         return self._route(note, result_type(work))
 
-    def job(
-        self, job: type[J]
-    ) -> Callable[
-        [Callable[[JobContext, J], Awaitable[Any]]], Callable[[JobContext, J], Awaitable[Any]]
-    ]:
+    def job(self, job: type[Job[Any]]) -> Callable[[OnJob], OnJob]:
         """Define slow work: `async handler(context, job)` returns the result."""
         return self._route(job)
 

@@ -2,7 +2,8 @@
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from itertools import islice
 from typing import Any, Generic, TypeVar
 
 import msgspec
@@ -10,7 +11,7 @@ from msgspec import Struct
 
 from waystation.engine.ports import Reader
 from waystation.kernel import staging
-from waystation.kernel.facts import Fact, FactFilter, Outcome, Record, new_id
+from waystation.kernel.facts import Fact, FactFilter, Meta, Outcome, Record, Span, new_id
 from waystation.kernel.staging import Answer, Input, Packet, Staging
 from waystation.kernel.topics import Command, Event, Failure, Job, Note
 from waystation.kernel.workers import WorkerSpec
@@ -38,13 +39,37 @@ class View:
         return settings
 
     def facts(
-        self, *records: type[Record], conversation: str | None = None, run: str | None = None
+        self,
+        *records: type[Record],
+        conversation: str | None = None,
+        run: str | None = None,
+        after: int = 0,
+        limit: int | None = None,
     ) -> list[Fact]:
-        """The committed facts of those types, in order."""
-        phases = tuple(record.phase for record in records)
-        return list(
-            self._reader.facts(FactFilter(conversation=conversation, run=run, phases=phases))
+        """The committed facts of those types, or of all, in order."""
+        wanted = FactFilter(
+            after=after, conversation=conversation, run=run, phases=_phases(records)
         )
+        return list(islice(self._reader.facts(wanted), limit))
+
+    @property
+    def head(self) -> int:
+        """The `seq` of the last committed fact."""
+        return self._reader.head
+
+    def locate(self, short_id: str) -> dict[str, Meta]:
+        """The ids in facts that begin so, each with the `Meta` of its latest fact."""
+        return self._reader.locate(short_id.strip()) if short_id.strip() else {}
+
+    def spans(self, trace: str) -> list[Span]:
+        return self._reader.spans(trace=trace)
+
+    def span(self, span: str) -> Span | None:
+        return next(iter(self._reader.spans(span=span)), None)
+
+
+def _phases(records: Iterable[type[Record]]) -> tuple[str, ...]:
+    return tuple(record.phase for record in records)
 
 
 class Step(View):
@@ -54,23 +79,45 @@ class Step(View):
         super().__init__(reader)
         self.meta = given.meta
         self.now = time.time()
+        self.from_worker = given.from_worker
+        """Whether the command comes from below a keeper. `meta` then says whose work that is."""
         self._call = given.call
-        self._span: str | None = None
+        self._place = staging.Place()
         self._staged: Staging = []
 
     # Facts and messages.
 
     def record(self, record: Record, outcome: Outcome | None = None) -> None:
-        payload = msgspec.json.encode(record)
-        self._staged.append(staging.RecordFact(record.phase, outcome, payload, within=self._span))
+        payload, subject = msgspec.json.encode(record), getattr(record, "id", None)
+        self._staged.append(
+            staging.RecordFact(
+                record.phase,
+                outcome,
+                payload,
+                subject and str(subject),
+                record.audited,
+                within=self._place,
+            )
+        )
+
+    def await_facts(self, name: str, *records: type[Record], after: int, then: Note) -> None:
+        """Get `then` once, when a fact of those types follows `after`. Replaces one of its name."""
+        note = Packet.of(then)
+        self._staged.append(
+            staging.AwaitFacts(name, after, _phases(records), note, within=self._place)
+        )
+
+    def shred(self) -> None:
+        """Have what was deleted from state leave no trace on disk, once the station has stopped."""
+        self._staged.append(staging.Shred())
 
     def publish(self, event: Event) -> None:
-        self._staged.append(staging.Publish(Packet.of(event), within=self._span))
+        self._staged.append(staging.Publish(Packet.of(event), within=self._place))
 
     def call(self, command: Command[Any], *, then: Note | None = None) -> None:
         """Send a command. Its one result or failure comes back with the note `then`."""
         note = Packet.of(then) if then else None
-        self._staged.append(staging.Call(Packet.of(command), note, within=self._span))
+        self._staged.append(staging.Call(Packet.of(command), note, within=self._place))
 
     def defer(self, command: Command[R]) -> Deferred[R]:
         """Put off the reply to the command being handled. Return this from the handler."""
@@ -90,16 +137,29 @@ class Step(View):
     def open_span(self, *, conversation: str | None = None, run: str | None = None) -> str:
         """Open a child of the current span. Keep the handle in state to stage within it later."""
         span = new_id(8)
-        self._staged.append(staging.OpenSpan(span, conversation, run, within=self._span))
+        self._staged.append(staging.OpenSpan(span, conversation, run, within=self._place))
         return span
 
+    def keep_span(self) -> str:
+        """A handle to the current span itself, to stage within it later."""
+        handle = new_id(8)
+        self._staged.append(staging.KeepSpan(handle, within=self._place))
+        return handle
+
+    def within(self, span: str) -> AbstractContextManager[None]:
+        return self._at(staging.Place(span))
+
+    def branch(self, name: str) -> AbstractContextManager[None]:
+        """Stage within the current span's child of that name. It needs no opening or closing."""
+        return self._at(staging.Place(self._place.span, (*self._place.branches, name)))
+
     @contextmanager
-    def within(self, span: str) -> Iterator[None]:
-        outer, self._span = self._span, span
+    def _at(self, place: staging.Place) -> Iterator[None]:
+        outer, self._place = self._place, place
         try:
             yield
         finally:
-            self._span = outer
+            self._place = outer
 
     def close_span(self, span: str) -> None:
         self._staged.append(staging.CloseSpan(span))
@@ -108,7 +168,7 @@ class Step(View):
 
     def set_timer(self, name: str, seconds: float, note: Note) -> None:
         """Get `note` after that much station uptime. Replaces a timer of the same name."""
-        self._staged.append(staging.SetTimer(name, seconds, Packet.of(note), within=self._span))
+        self._staged.append(staging.SetTimer(name, seconds, Packet.of(note), within=self._place))
 
     def cancel_timer(self, name: str) -> None:
         self._staged.append(staging.CancelTimer(name))
@@ -124,7 +184,7 @@ class Step(View):
                 Packet.of(job),
                 "repeat" if repeat else "once",
                 Packet.of(then),
-                within=self._span,
+                within=self._place,
             )
         )
 
@@ -156,7 +216,7 @@ class Step(View):
     def start_worker(self, spec: WorkerSpec, *, label: str = "") -> str:
         """Start a program under a keeper. `Started`, `Output`, `Skipped` and `Exited` follow."""
         worker = new_id(8)
-        self._staged.append(staging.StartWorker(worker, label, spec, within=self._span))
+        self._staged.append(staging.StartWorker(worker, label, spec, within=self._place))
         return worker
 
     def write(self, worker: str, data: bytes) -> None:
@@ -169,7 +229,7 @@ class Step(View):
 
     def bind(self, worker: str) -> None:
         """Have the worker's output carry the current span from now on."""
-        self._staged.append(staging.BindWorker(worker, within=self._span))
+        self._staged.append(staging.BindWorker(worker, within=self._place))
 
     def stop_worker(self, worker: str, *, grace: float = 3.0) -> None:
         """End the worker's whole tree: TERM, then KILL after `grace` seconds."""

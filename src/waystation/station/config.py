@@ -1,47 +1,54 @@
 """The config file: read again whenever it has changed, and shared out among the plugins."""
 
 import json
+import logging
+import os
 import re
 import tomllib
 from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import msgspec
 from msgspec import Struct
 
 from waystation.kernel import limits, settings
 from waystation.kernel.errors import Refused
 from waystation.kernel.manifest import Manifest
 
+log = logging.getLogger(__name__)
+
 MAX_BYTES = limits.MIB
 
 
 class Config:
-    def __init__(self, path: Path, manifests: Iterable[Manifest]) -> None:
+    def __init__(self, path: Path, last_good: Path, manifests: Iterable[Manifest]) -> None:
+        """`last_good` is where a copy is kept, for a station that starts after a broken edit."""
         self._path = path
+        self._last_good = last_good
         self._schemas = {each.name: each.settings for each in manifests if each.settings}
-        self._whole = msgspec.defstruct(
-            "Config",
-            [
-                (field.name, field.type, None)
-                for schema in self._schemas.values()
-                for field in msgspec.structs.fields(schema)
-            ],
-        )
-        self._content = b""
+        self._content = self._good_content = b""
         self._good = self._share_out(b"")
         self._error: Refused | None = None
+        with suppress(OSError, Refused):
+            content = last_good.read_bytes()
+            self._good = self._share_out(content)
+            self._content = self._good_content = content
 
     def of(self, plugin: str, *, last_good: bool) -> Struct:
         if (error := self.problem()) and not last_good:
             raise error.with_traceback(None)
         return self._good[plugin]
 
+    def version(self) -> object:
+        self.problem()
+        return self._good_content
+
     def problem(self) -> Refused | None:
         try:
             with self._path.open("rb") as file:
-                content = file.read(MAX_BYTES + 1)
+                content = file.read(min(os.fstat(file.fileno()).st_size, MAX_BYTES) + 1)
         except FileNotFoundError:
             content = b""
         except OSError as error:
@@ -50,27 +57,34 @@ class Config:
         if content != self._content:
             self._content, self._error = content, None
             try:
-                self._good = self._share_out(content)
+                self._good, self._good_content = self._share_out(content), content
             except Refused as error:
                 self._error = self._mistake(error.message, error.next_step)
-            except UnicodeError:
-                self._error = self._mistake("It is not UTF-8 text.", "Save it as UTF-8.")
-            except RecursionError:
-                self._error = self._mistake("It nests too deeply.")
-            except ValueError as error:  # A plugin's own objection to its share.
-                self._error = self._mistake(str(error))
+            else:
+                self._keep_copy(content)
         return self._error
 
     def _share_out(self, content: bytes) -> dict[str, Struct]:
         if len(content) > MAX_BYTES:
             raise Refused(f"It is larger than {MAX_BYTES // limits.MIB} MiB.")
-        text = content.decode(json.detect_encoding(content))  # Honours a byte-order mark.
-        whole = settings.fit(_parse(text), self._whole)
-        given = {k: v for k, v in msgspec.structs.asdict(whole).items() if v is not None}
-        return {
-            plugin: schema(**{k: v for k, v in given.items() if k in schema.__struct_fields__})
-            for plugin, schema in self._schemas.items()
-        }
+        try:
+            text = content.decode(json.detect_encoding(content))  # Honours a byte-order mark.
+            return settings.share_out(_parse(text), self._schemas)
+        except UnicodeError:
+            raise Refused("It is not UTF-8 text.", next_step="Save it as UTF-8.") from None
+        except RecursionError:
+            raise Refused("It nests too deeply.") from None
+
+    def _keep_copy(self, content: bytes) -> None:
+        draft = self._last_good.with_suffix(".new")
+        try:
+            with open(draft, "wb", opener=partial(os.open, mode=0o600)) as file:
+                file.write(content)
+                file.flush()
+                os.fsync(file.fileno())
+            draft.replace(self._last_good)
+        except OSError as error:
+            log.warning("no copy of the config could be kept: %s", error)
 
     def _mistake(self, message: str, next_step: str = "") -> Refused:
         next_step = f"{next_step} No restart is needed after an edit.".strip()

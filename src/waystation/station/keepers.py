@@ -97,6 +97,8 @@ def spawn(
         input=json.dumps(orders).encode(),
         capture_output=True,
         pass_fds=[lock],
+        # With the marker on the keeper, ancestry tells what a cleared environment would hide.
+        env=os.environ | {system.MARKER: str(orders["marker"])},
     )
     if started.returncode:
         last_line = started.stderr.decode(errors="replace").strip().rpartition("\n")[2]

@@ -3,7 +3,6 @@
 import asyncio
 import logging
 import os
-import pwd
 import socket
 from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
@@ -13,19 +12,21 @@ import msgspec
 from msgspec import Struct, field
 
 from waystation.engine.engine import Engine
+from waystation.engine.steps import Client
 from waystation.home import short_path
-from waystation.keeper import system
 from waystation.kernel import limits, wire
 from waystation.kernel.errors import Refused, StillRunning, WaystationError
 from waystation.kernel.facts import FactFilter, new_id
 from waystation.kernel.staging import Packet
+from waystation.station.callers import Peer, identify
+from waystation.station.keepers import Authority
 
 log = logging.getLogger(__name__)
 
 PAGE_BYTES = 256 * 1024
 PAGE_FACTS = 1000
 
-Operation = Callable[[wire.Json], Awaitable[wire.Json]]
+Operation = Callable[[Peer, wire.Json], Awaitable[wire.Json]]
 
 
 class CallRequest(Struct):
@@ -48,17 +49,18 @@ class FactsRequest(FactFilter, frozen=True, kw_only=True):
 
 class Server:
     def __init__(
-        self, engine: Engine, hello: wire.Json, operations: Mapping[str, Operation]
+        self,
+        engine: Engine,
+        authority: Authority,
+        hello: wire.Json,
+        operations: Mapping[str, Operation],
     ) -> None:
         self._engine = engine
+        self._authority = authority
         self._hello = hello
         self._operations = operations
         self._clients: set[asyncio.Task[Any]] = set()
         self._closed = False
-        try:
-            self._user = pwd.getpwuid(os.getuid()).pw_name
-        except KeyError:
-            self._user = str(os.getuid())
 
     @asynccontextmanager
     async def listening(self, path: str) -> AsyncIterator[None]:
@@ -90,11 +92,12 @@ class Server:
         assert task is not None
         self._clients.add(task)
         try:
-            if self._closed or system.peer_of(writer.get_extra_info("socket"))[1] != os.getuid():
+            peer = identify(writer.get_extra_info("socket"), self._authority)
+            if self._closed or peer is None:
                 return
             writer.write(wire.encode({"hello": self._hello}))
             while (line := await reader.readline()).endswith(b"\n"):
-                writer.write(await self._answer(line, reader, writer))
+                writer.write(await self._answer(peer, line, reader, writer))
                 await writer.drain()
         except ValueError:
             writer.write(_error_frame(wire.too_long()))
@@ -105,19 +108,19 @@ class Server:
             writer.close()
 
     async def _answer(
-        self, line: bytes, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+        self, peer: Peer, line: bytes, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
     ) -> bytes:
         try:
             request = wire.decode(line)
             match request.get("op"):
                 case "call":
-                    result = await self._call(msgspec.convert(request, CallRequest))
+                    result = await self._call(peer, msgspec.convert(request, CallRequest))
                     return wire.encode_raw("result", result)
                 case "facts":
                     await self._send_facts(msgspec.convert(request, FactsRequest), reader, writer)
                     return wire.encode({"result": None})
                 case str(name) if name in self._operations:
-                    return wire.encode({"result": await self._operations[name](request)})
+                    return wire.encode({"result": await self._operations[name](peer, request)})
                 case other:
                     raise Refused(f"There is no operation {other!r}.", code="invalid")
         except WaystationError as error:
@@ -133,7 +136,7 @@ class Server:
                 WaystationError(f"The station failed: {error!r}.", next_step=next_step)
             )
 
-    async def _call(self, call: CallRequest) -> bytes:
+    async def _call(self, peer: Peer, call: CallRequest) -> bytes:
         call.key.encode()
         try:
             payload = msgspec.json.encode(call.payload)
@@ -145,11 +148,9 @@ class Server:
             ) from None
         try:
             async with asyncio.timeout(call.timeout):
+                client = Client(peer.actor(call.entrance), peer.worker, call.environment)
                 return await self._engine.send(
-                    Packet(call.topic, payload),
-                    key=call.key,
-                    actor=f"user:{self._user}/{call.entrance}",
-                    environment=call.environment,
+                    Packet(call.topic, payload), key=call.key, client=client
                 )
         except TimeoutError:
             paused = self._engine.paused

@@ -9,7 +9,7 @@ from waystation.kernel.workers import Output, Skipped, Stream, WorkerNote
 from waystation.station.framing import Batch, LineFramer
 
 BATCH_BYTES = 16 * 1024
-BATCHES_PER_COMMIT = 4
+BATCHES_PER_COMMIT = 8
 """Few and small, so that a flooding worker delays nobody else's steps."""
 
 

@@ -3,12 +3,16 @@
 import asyncio
 import logging
 import os
+import sqlite3
 import time
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
 
+import msgspec
+
 import waystation
+from waystation.engine import chain
 from waystation.engine.engine import Engine
 from waystation.engine.journal import Journal
 from waystation.engine.ports import Host
@@ -16,6 +20,7 @@ from waystation.home import Home
 from waystation.keeper import system
 from waystation.kernel import wire
 from waystation.kernel.errors import Refused, StillRunning
+from waystation.station.callers import Peer
 from waystation.station.config import Config
 from waystation.station.keepers import Authority
 from waystation.station.server import Server
@@ -64,7 +69,9 @@ class Station:
         self._lock = lock
         self._journal = Journal(Path(home.journal))
         self._authority = Authority(self._journal.identity, next_epoch(home))
-        self._config = Config(Path(home.config), [host.manifest for host in hosts])
+        self._config = Config(
+            Path(home.config), Path(home.last_good_config), [host.manifest for host in hosts]
+        )
         self._engine = Engine(self._journal, hosts, self._config, Path(home.environments))
         self._supervisor = Supervisor(self._engine, home, self._authority)
         self._leaving = asyncio.Event()
@@ -77,10 +84,13 @@ class Station:
         operations = {
             "status": self._status,
             "check": self._check,
+            "verify": self._verify,
             "stop": self._stop,
             "restart": self._restart,
         }
-        self._server = Server(self._engine, self._about | {"protocol": wire.PROTOCOL}, operations)
+        self._server = Server(
+            self._engine, self._authority, self._about | {"protocol": wire.PROTOCOL}, operations
+        )
 
     def stop(self) -> None:
         """Leave, and let the workers go on."""
@@ -98,18 +108,23 @@ class Station:
                     await self._until_leaving()
                 for part in parts:
                     part.cancel()
+            try:
+                self._journal.shred()
+            except sqlite3.OperationalError as error:
+                log.warning("the journal will be shredded at the next stop: %s", error)
         log.info("the station has stopped")
 
     async def _until_leaving(self) -> None:
         while not self._leaving.is_set() and os.fstat(self._lock).st_nlink:
+            self._engine.notice_config()
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._leaving.wait(), HOME_CHECK_SECONDS)
 
-    async def _status(self, request: wire.Json) -> wire.Json:
+    async def _status(self, peer: Peer, request: wire.Json) -> wire.Json:
         health = {"workers": len(self._engine.workers.all()), "paused": self._engine.paused}
         return {"running": True, **self._about, "home": self._home.path, **health}
 
-    async def _check(self, request: wire.Json) -> wire.Json:
+    async def _check(self, peer: Peer, request: wire.Json) -> wire.Json:
         damage = await asyncio.to_thread(self._journal.damage)
         markers = await asyncio.to_thread(system.markers)
         ours = self._authority.marker("")
@@ -128,7 +143,12 @@ class Station:
             ],
         }
 
-    async def _stop(self, request: wire.Json) -> wire.Json:
+    async def _verify(self, peer: Peer, request: wire.Json) -> wire.Json:
+        found = await asyncio.to_thread(chain.verify, self._journal.path, request.get("head"))
+        return msgspec.structs.asdict(found)
+
+    async def _stop(self, peer: Peer, request: wire.Json) -> wire.Json:
+        peer.require_user("Stopping the station")
         if request.get("all"):
             try:
                 await asyncio.wait_for(self._supervisor.stop_all(), STOP_ALL_SECONDS)
@@ -138,8 +158,9 @@ class Station:
                     next_step="See `waystation doctor`.",
                 ) from None
         self.stop()
-        return await self._status(request)
+        return await self._status(peer, request)
 
-    async def _restart(self, request: wire.Json) -> wire.Json:
+    async def _restart(self, peer: Peer, request: wire.Json) -> wire.Json:
         self.restarting = True
-        return await self._stop({})
+        self.stop()
+        return await self._status(peer, request)
