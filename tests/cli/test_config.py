@@ -13,7 +13,7 @@ def read(tmp_path):
     def read(content):
         path = tmp_path / "config.toml"
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
-        return Config(path, [plugin.manifest])
+        return Config(path, path.with_name("last-good"), [plugin.manifest])
 
     return read
 

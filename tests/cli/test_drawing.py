@@ -132,5 +132,7 @@ def test_facts_are_told_briefly(screen, capsys, facts, lines):
 )
 def test_an_approval_hides_nothing(asked, lines):
     approval = {"kind": "edit", "title": "Tidy", "command": None, "input": {}, "cwd": "/project"}
-    described = describe(approval | {"locations": [], "diffs": []} | asked)
+    described = describe(
+        approval | {"locations": [], "diffs": [], "remember": [], "why": ""} | asked
+    )
     assert [text for text, _ in described] == [*lines, "in /project"]

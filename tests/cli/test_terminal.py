@@ -45,10 +45,11 @@ def test_the_prompt_shows_the_exact_command_and_takes_one_key(shared, terminal, 
     screen = terminal("run", ASK, columns=200)
     screen.expect("Allow it? [y/n]")
     screen.type(key)
-    assert screen.finish()[1:7] == [
+    assert screen.finish()[1:8] == [
         "  $ make  all",
         f"  in {shared.folder}",
-        "Allow it? [y/n]",
+        "  always would allow shell(make all)",
+        "Allow it? [y/n], or a for always in this session",
         told,
         "",
         f"the answer was {answer}",
@@ -202,4 +203,4 @@ raise Error(1, code)
     screen.type("n")
     screen.finish(status=1)
     assert screen.screen.title == ""
-    assert screen.text().count(r"\x1b]0;owned\x07") == 10
+    assert screen.text().count(r"\x1b]0;owned\x07") == 11

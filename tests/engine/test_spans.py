@@ -32,8 +32,8 @@ def test_all_that_follows_from_an_input_has_its_meta(harness, puppet):
     harness.send(puppet.do(lambda step: step.record(Saw("unrelated"))))
     *facts, unrelated = harness.facts()
     [meta] = {fact.meta for fact in facts}
-    assert [fact.seq for fact in facts] == [1, 2, 3, 4, 5, 6]
-    assert (meta.actor, meta.parent, meta.conversation) == ("test", None, None)
+    assert [fact.seq for fact in facts] == [2, 3, 4, 5, 6, 7]
+    assert (meta.actor, meta.parent, meta.conversation) == ("user:test/harness", None, None)
     assert unrelated.meta.trace != meta.trace
 
 

@@ -1,11 +1,13 @@
 """What the agent reports becomes facts, in the transcript's own terms."""
 
+from unittest.mock import ANY
+
 import pytest
 
 from tests.support.desk import say, update
 
 CALL = {"id": "c", "title": "Edit", "kind": "edit", "status": "pending", "input": None}
-CALL |= {"locations": [], "diffs": [], "output": ""}
+CALL |= {"name": None, "locations": [], "diffs": [], "output": ""}
 BEGIN = update("tool_call", toolCallId="c", title="Edit", kind="edit")
 DIFF = {"type": "diff", "path": "/a", "oldText": None, "newText": "new"}
 DIFFS = [{"path": "/a", "old": None, "new": "new"}]
@@ -31,6 +33,8 @@ ROWS = {
             ("tool.call", CALL),
             ("tool.call", edited := CALL | {"diffs": DIFFS, "locations": ["/a"]}),
             ("tool.call", edited | {"status": "completed", "output": "done"}),
+            ("tool.ungated", ANY),
+            ("tool.ended", ANY),
         ],
     ),
     "a bad optional part costs only itself": (
@@ -81,7 +85,7 @@ def test_updates_become_facts_of_their_run(desk, messages, facts):
     recorded = list(zip(desk.facts(), desk.payloads(), strict=True))[before:]
     for fact, payload in recorded:
         assert fact.meta.run == run
-        del payload["type"]
+        payload.pop("type", None)
     assert [(fact.phase, payload) for fact, payload in recorded] == facts
 
 
@@ -100,3 +104,9 @@ def test_any_answer_to_a_prompt_ends_its_run(desk, result, outcome, tokens):
     desk.open()
     desk.answers(result)
     assert (desk.outcomes(), desk.payloads("run.ended")[0]["tokens"]) == ([outcome], tokens)
+
+
+def test_an_agent_that_cannot_read_its_prompt_ends_the_turn(desk):
+    desk.open()
+    desk.prints({"id": None, "error": {"code": -32700, "message": "Too long"}})
+    assert [(run.outcome, run.reason) for run in desk.show().runs] == [("failed", "bot: Too long.")]

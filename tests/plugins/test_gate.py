@@ -49,7 +49,7 @@ def test_the_first_decision_reaches_the_agent_once(desk, options, allow, verdict
     [approval] = desk.approvals()
     desk.restart()
     desk.send(Decide(approval.id, allow))
-    with pytest.raises(Refused, match=r"already (approved|denied) by test"):
+    with pytest.raises(Refused, match=r"already (approved|denied) by user:test"):
         desk.send(Decide(approval.id, not allow))
     assert (desk.verdicts(), desk.show().state) == ([("q", verdict)], "running")
 

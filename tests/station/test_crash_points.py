@@ -16,15 +16,20 @@ IGNORE_TERM = "signal.signal(signal.SIGTERM, signal.SIG_IGN)"
 """Or its exit status would tell whether a stop's TERM or the end of its stdin came first."""
 
 PHASES = [
-    ("session.opened", None, None),
+    ("request.accepted", "succeeded", None),
+    ("session.opened", "succeeded", None),
     ("run.queued", None, None),
     ("run.started", None, None),
     ("worker.started", None, None),
     ("reply.text", None, "May I? "),
+    ("tool.call", None, None),
     ("approval.requested", None, None),
+    ("request.accepted", "succeeded", None),
     ("approval.decided", "succeeded", None),
     ("reply.text", None, "yes, done"),
+    ("tool.ended", "indeterminate", None),
     ("run.ended", "succeeded", None),
+    ("request.accepted", "succeeded", None),
     ("worker.exited", None, None),
     ("session.closed", "succeeded", None),
 ]
@@ -35,7 +40,7 @@ LINES = [
     (1, {"outcome": {"outcome": "selected", "optionId": "yes"}}),
 ]
 IDS = {"id", "session", "run", "conversation", "request", "trace", "span", "parent"}
-VARYING = {"since", "digest", "pid", "keeper_pid", "cwd"}
+VARYING = {"since", "digest", "pid", "keeper_pid", "cwd", "call"}
 
 
 def exchange(root, kind, side, done=()):

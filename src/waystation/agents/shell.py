@@ -49,7 +49,7 @@ class ShellAgent:
         return acp.LoadSessionResponse()
 
     async def prompt(self, session_id: str, prompt: list[Any], **_: Any) -> acp.PromptResponse:
-        command = "".join(block.text for block in prompt if block.type == "text")
+        command = "".join(block.text for block in prompt if _is_command(block))
         command = command.replace("\r\n", "\n")  # Or `sh` would end each line's last word with CR.
         if "\0" in command:
             raise acp.RequestError(_COMMAND_FAILED, "a command cannot hold a NUL character")
@@ -171,6 +171,11 @@ async def _readable_or_exited(pipe: int, process: asyncio.subprocess.Process) ->
     finally:
         loop.remove_reader(pipe)
         exit.cancel()
+
+
+def _is_command(block: Any) -> bool:
+    """What the station adds to a prompt is meant for a model, and must never be run."""
+    return block.type == "text" and "waystation" not in (block.field_meta or {})
 
 
 if __name__ == "__main__":

@@ -28,11 +28,14 @@ COMMANDS = {
         "approvals": ("approvals:pending", "List the pending approvals"),
         "approve": ("approvals:approve", "Let one call run"),
         "deny": ("approvals:deny", "Refuse one call"),
+        "policy": ("policy:policy", "check a command against the rules; ls, forget, hooks"),
     },
     "Look": {
         "ls": ("sessions:ls", "List the sessions"),
         "show": ("sessions:show", "Show a session and its runs"),
         "events": ("topics:events", "Print the journal's facts in order"),
+        "trace": ("audit:trace", "Draw the tree from a request down to any id"),
+        "audit": ("audit:audit", "verify or export the chain of security decisions"),
     },
     "Station": {
         "station": ("station:station", "start, stop, restart, status or logs of the daemon"),

@@ -4,7 +4,7 @@ import difflib
 import json
 import textwrap
 
-from waystation.faces.cli.context import Context, argument
+from waystation.faces.cli.context import Context, Status, argument
 from waystation.faces.cli.output import age, complain, exactly, one_line, paint, tidy_path
 from waystation.kernel.wire import Json
 
@@ -21,24 +21,36 @@ def pending(context: Context) -> None:
 
 @id_argument
 @digest_argument
-def approve(context: Context) -> None:
-    _decide(context, allow=True)
+@argument("--always", action="store_true", help="remember its narrow rule for this session")
+@argument("--forever", action="store_true", help="remember it for good, in the session's folder")
+def approve(context: Context) -> Status:
+    asked = context.arguments
+    remember = "folder" if asked.forever else "session" if asked.always else None
+    decision = _decide(context, allow=True, remember=remember)
+    if decision["remembered"] and not context.json:
+        scope = "for good, in its folder" if asked.forever else "for this session"
+        print(f"Allowed from now on, {scope}: {exactly(', '.join(decision['remembered']))}")
+    return Status.DONE if decision["allowed"] else Status.FAILED
 
 
 @id_argument
 @digest_argument
+@argument("--reason", default="", help="tell the agent why")
 def deny(context: Context) -> None:
-    _decide(context, allow=False)
+    _decide(context, allow=False, reason=context.arguments.reason)
 
 
-def _decide(context: Context, *, allow: bool) -> None:
-    answer = {"id": context.arguments.id, "allow": allow, "digest": context.arguments.digest}
-    context.report(context.connection.call("gate.decide", answer), _print_decision)
+def _decide(context: Context, **answer: object) -> Json:
+    answer |= {"id": context.arguments.id, "digest": context.arguments.digest}
+    decision: Json = context.connection.call("gate.decide", answer)
+    context.report(decision, _print_decision)
+    return decision
 
 
 def _print_decision(decision: Json) -> None:
     verb = "Approved" if decision["allowed"] else "Denied"
-    print(f"{verb} {decision['id']}: {one_line(decision['title'])}")
+    why = "" if decision["by"].startswith("user:") else f" ({one_line(decision['reason'])})"
+    print(f"{verb} {decision['id']}: {one_line(decision['title'])}{why}")
 
 
 def _print_pending(approvals: list[Json]) -> None:
@@ -48,7 +60,9 @@ def _print_pending(approvals: list[Json]) -> None:
         for text, style in describe(approval):
             print(paint(textwrap.indent(text, "  "), style))
     complain(
-        "Answer with `waystation approve ID` or `deny ID`." if approvals else "None is pending."
+        "Answer with `waystation approve ID [--always]` or `deny ID`."
+        if approvals
+        else "None is pending."
     )
 
 
@@ -72,6 +86,10 @@ def describe(approval: Json) -> list[Line]:
     elif rest is not None:
         lines.append((_plain(rest), "dim"))
     lines.append((f"in {tidy_path(approval['cwd'])}", "dim"))
+    if approval["remember"]:
+        lines.append((f"always would allow {', '.join(approval['remember'])}", "dim"))
+    elif approval["why"]:
+        lines.append((f"asked because {approval['why']}", "dim"))
     return [(exactly(text), style) for text, style in lines]
 
 

@@ -1,6 +1,7 @@
 """What every command is given, how it declares its arguments, and the statuses it may end with."""
 
 import argparse
+import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, ExitStack
 from enum import IntEnum
@@ -10,7 +11,7 @@ from typing import Any, Protocol, TypeVar
 from waystation.client.connection import Connection
 from waystation.faces.cli.output import print_json
 from waystation.home import Home
-from waystation.kernel.errors import WaystationError
+from waystation.kernel.errors import Refused, WaystationError
 
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -91,3 +92,17 @@ def seconds(text: str) -> float:
     if not 0 <= value < 1e9:
         raise ValueError(text)
     return value
+
+
+def folder(path: str | None) -> str:
+    try:
+        folder = os.path.abspath(os.path.expanduser(path or os.curdir))
+    except FileNotFoundError:
+        raise Refused(
+            "This folder has been deleted.", next_step="Pass --cwd.", code="invalid"
+        ) from None
+    if not os.path.isdir(folder):
+        raise Refused(
+            f"The folder {folder} does not exist.", next_step="Check --cwd.", code="invalid"
+        )
+    return folder

@@ -47,6 +47,8 @@ class Narrator:
                 self._usage = _describe_usage(payload)
             case "agent.notice":
                 screen.say(payload["text"], "yellow")
+            case "alert.raised":
+                screen.say(f"Alert: {payload['text']}", "red")
             case "approval.decided":
                 self._decided(fact["outcome"], payload)
             case "run.queued":
@@ -107,6 +109,8 @@ class Narrator:
         is_person = by.startswith("user:")
         who = f" elsewhere, by {by}" if is_person else f" by {by}"
         who = "" if decision["id"] in self.answered_here else who
+        if not is_person and decision["reason"]:
+            who = f": {one_line(decision['reason'])}"
         if outcome == "cancelled":
             self._screen.say(f"Approval {decision['id']} is void: {decision['reason']}.", "dim")
         elif not decision["allowed"]:

@@ -8,7 +8,7 @@ import sys
 from waystation.client.feed import Feed
 from waystation.client.waiting import summary
 from waystation.contracts.sessions import PROMPT_BYTES
-from waystation.faces.cli.context import Context, Status, argument, status_of_outcome
+from waystation.faces.cli.context import Context, Status, argument, folder, status_of_outcome
 from waystation.faces.cli.output import complain, print_json
 from waystation.faces.cli.sessions import session_argument
 from waystation.faces.cli.watch import Watch
@@ -31,14 +31,14 @@ def run(context: Context) -> Status:
         "prompt": _read_stdin() if asked.prompt == "-" else asked.prompt,
         "session": asked.session,
         "agent": asked.agent,
-        "cwd": None if asked.session is not None and asked.cwd is None else _folder(asked.cwd),
+        "cwd": None if asked.session is not None and asked.cwd is None else folder(asked.cwd),
         "approve": asked.approve,
     }
     connection = context.connection
     ref: Json = connection.call("sessions.prompt", prompt, key=asked.key, environment=os.environ)
     if asked.detach:
         context.report(ref, _print_detached)
-        return Status.DONE
+        return Status.FAILED if "refusal" in ref else Status.DONE
     [queued] = Feed(connection, run=ref["run"], phases=["run.queued"])
     watch = Watch(context, summary(connection, ref["session"]), run=ref["run"])
     outcome = watch.follow(after=queued["seq"], stdin_is_spent=asked.prompt == "-")
@@ -81,20 +81,9 @@ def _read_stdin() -> str:
         ) from None
 
 
-def _folder(path: str | None) -> str:
-    try:
-        folder = os.path.abspath(os.path.expanduser(path or os.curdir))
-    except FileNotFoundError:
-        raise Refused(
-            "This folder has been deleted.", next_step="Pass --cwd.", code="invalid"
-        ) from None
-    if not os.path.isdir(folder):
-        raise Refused(
-            f"The folder {folder} does not exist.", next_step="Check --cwd.", code="invalid"
-        )
-    return folder
-
-
 def _print_detached(ref: Json) -> None:
     print(ref["session"])
-    complain(f"Run {ref['run']} is under way. Follow it with `waystation attach {ref['session']}`.")
+    under_way = (
+        f"Run {ref['run']} is under way. Follow it with `waystation attach {ref['session']}`."
+    )
+    complain(ref.get("refusal", under_way))

@@ -131,7 +131,8 @@ class Watch:
             self._keyboard.pressed()  # What was typed before the question cannot be its answer.
         self._narrator.ask(self._session["agent"], first)
         if self._keyboard and self._keyboard.in_foreground:
-            self._screen.say("Allow it? [y/n]", "yellow")
+            always = ", or a for always in this session" if first["remember"] else ""
+            self._screen.say(f"Allow it? [y/n]{always}", "yellow")
             return
         self._screen.say(
             f"Answer with `waystation approve {first['id']}` or `waystation deny {first['id']}`."
@@ -148,9 +149,10 @@ class Watch:
         key = self._keyboard.pressed()
         if key == CTRL_D:
             self._leave()
-        elif self._asking and can_answer and key in ("y", "n"):
+        elif self._asking and can_answer and key in _answers(self._asking):
             asked, self._asking, self._check_approvals = self._asking, None, True
-            answer = {"id": asked["id"], "digest": asked["digest"], "allow": key == "y"}
+            answer = {"id": asked["id"], "digest": asked["digest"], "allow": key != "n"}
+            answer["remember"] = "session" if key == "a" else None
             try:
                 self._connection.call("gate.decide", answer)
                 self._narrator.answered_here.add(asked["id"])
@@ -174,6 +176,10 @@ class Watch:
         if self._run is None or self._interrupted:
             return "Ctrl-C detaches"
         return "Ctrl-C cancels" + (" · Ctrl-D detaches" if self._keyboard else "")
+
+
+def _answers(approval: Json) -> list[str]:
+    return ["y", "n", "a"] if approval["remember"] else ["y", "n"]
 
 
 def _exit(number: int, _: object) -> None:

@@ -36,7 +36,7 @@ def take_turn(step: Step, ask: TakeTurn) -> Deferred[TurnEnd]:
     step.state[PROMPTS][ask.session] = ask.prompt
     link.launch = ask.launch
     turn = link.turn = Turn(
-        run=ask.run, owed=step.defer(ask), span=step.open_span(), environment=ask.environment
+        run=ask.run, owed=step.defer(ask), span=step.keep_span(), environment=ask.environment
     )
     with talking(step, link) as talk:
         if link.process is None:

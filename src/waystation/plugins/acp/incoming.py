@@ -28,22 +28,23 @@ def receive(talk: Talk, message: jsonrpc.Parsed) -> None:
             if id is not None and is_request:
                 talk.refuse(id, jsonrpc.INVALID_PARAMS, problem)
             elif is_response:
-                # We make one request at a time, so an answer whose id was cut off is to that one.
-                id = next(iter(talk.process.awaited), "") if id is None else id
+                id = jsonrpc.UNKNOWN_ID if id is None else id
                 error = jsonrpc.Error(jsonrpc.INTERNAL_ERROR, problem)
                 _answered(talk, jsonrpc.Response(id, error=error))
 
 
 def _notified(talk: Talk, message: jsonrpc.Notification) -> None:
     try:
-        match message.method, message.params:
-            case "session/update", {"update": dict(update)}:
-                # While it reopens, the agent replays history that the journal has already.
-                if talk.process.stage == "ready" or not _is_reopening(talk):
-                    receive_update(talk, update)
-            case "$/cancel_request", params:
-                request = msgspec.convert(params, schema.CancelRequest).request_id
-                permissions.withdraw(talk, "the agent no longer asks", only=request)
+        # Not `match`: its mapping pattern costs more than parsing the line does.
+        params = message.params
+        if message.method == "session/update" and isinstance(params, dict):
+            # While it reopens, the agent replays history that the journal has already.
+            is_new = talk.process.stage == "ready" or not _is_reopening(talk)
+            if is_new and isinstance(update := params.get("update"), dict):
+                receive_update(talk, update)
+        elif message.method == "$/cancel_request":
+            request = msgspec.convert(params, schema.CancelRequest).request_id
+            permissions.withdraw(talk, "the agent no longer asks", only=request)
     except msgspec.ValidationError as error:
         _diagnose(talk, f"A malformed {message.method} was ignored: {error}")
 
@@ -64,7 +65,10 @@ def _asked(talk: Talk, request: jsonrpc.Request) -> None:
 
 
 def _answered(talk: Talk, response: jsonrpc.Response) -> None:
-    method, turn = talk.process.awaited.pop(str(response.id), None), talk.link.turn
+    awaited = talk.process.awaited
+    # We make one request at a time, so an answer that cannot name its request is to that one.
+    id = next(iter(awaited), "") if response.id == jsonrpc.UNKNOWN_ID else str(response.id)
+    method, turn = awaited.pop(id, None), talk.link.turn
     if method is None or turn is None:
         return
     try:

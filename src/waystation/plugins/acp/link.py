@@ -12,6 +12,8 @@ from waystation.sdk import Deferred, Step, Table, jsonrpc
 
 STDERR_TAIL = 2000
 
+_Joinable = Text | Thought | Diagnostic
+
 
 class Turn(Struct, kw_only=True):
     run: str
@@ -32,6 +34,7 @@ class Ask(Struct):
     request: jsonrpc.Id
     allow: str | None
     reject: str | None
+    title: str
 
 
 class Process(Struct, kw_only=True):
@@ -56,6 +59,8 @@ class Link(Struct, kw_only=True):
     """The agent's own id for the session."""
     has_history: bool = False
     turn: Turn | None = None
+    unsaid: list[str] = []
+    """Reasons for denials. ACP has no place for them, so they go with the next prompt."""
     dismissals: list[Deferred[None]] = []
 
 
@@ -98,8 +103,8 @@ class Talk:
     def report(self, update: Update) -> None:
         """Pass an update on, joining a piece of text to one of its kind just before it."""
         last = self._updates[-1] if self._updates else None
-        if isinstance(update, Text | Thought | Diagnostic) and type(last) is type(update):
-            assert isinstance(last, Text | Thought | Diagnostic)
+        if isinstance(update, _Joinable) and type(last) is type(update):
+            assert isinstance(last, _Joinable)
             last.text += update.text
         else:
             self._updates.append(update)

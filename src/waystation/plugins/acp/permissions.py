@@ -19,13 +19,14 @@ class Reviewed(Note):
 def ask(talk: Talk, request: jsonrpc.Request) -> None:
     asked = msgspec.convert(request.params, schema.PermissionRequest)
     call, turn = patch_call(talk, asked.tool_call), talk.link.turn
+    talk.report(call)  # The request may be the first word of the call, or of its command.
     if talk.process.stage == "stopping" or (turn and turn.cancelled):
         _answer(talk, request.id, None)
         return
     ticket = new_id()
     # Never "always": the agent would then stop asking, and the gate would stop seeing.
     talk.process.asks[ticket] = Ask(
-        request.id, asked.option("allow_once"), asked.option("reject_once")
+        request.id, asked.option("allow_once"), asked.option("reject_once"), call.title
     )
     talk.flush()
     review = Review(
@@ -47,6 +48,8 @@ def pass_on(talk: Talk, ticket: str, verdict: Verdict | Failure) -> None:
         )
     allowed = verdict.allowed and asked.allow is not None
     _answer(talk, asked.request, asked.allow if allowed else asked.reject)
+    if verdict.reason and not verdict.allowed:
+        talk.link.unsaid.append(f"I denied `{asked.title}`. My reason: {verdict.reason}")
     if turn := talk.link.turn:
         turn.denied |= not allowed
         turn.silent_since_denial = not allowed

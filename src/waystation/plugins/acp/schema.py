@@ -121,6 +121,7 @@ class ToolCallPatch(Shape):
 
     tool_call_id: str = ""
     title: str | None = None
+    name: str | None = None
     kind: str | None = None
     status: str | None = None
     content: list[ToolContent] | None = None

@@ -26,7 +26,11 @@ class Overdue(Note):
 def send_prompt(talk: Talk, turn: Turn) -> None:
     talk.step.cancel_timer(talk.link.session)
     text = talk.step.state[PROMPTS].pop(talk.link.session)
-    prompt = [{"type": "text", "text": text}]
+    prompt: list[object] = [{"type": "text", "text": text}]
+    if unsaid := "\n".join(talk.link.unsaid):
+        aside = f"\n\n(About your last turn: {unsaid})"
+        prompt.append({"type": "text", "text": aside, "_meta": {"waystation": "aside"}})
+    talk.link.unsaid = []
     talk.request("session/prompt", sessionId=talk.link.conversation, prompt=prompt)
     turn.sent = talk.link.has_history = True
 

@@ -52,6 +52,7 @@ def patch_call(talk: Talk, patch: schema.ToolCallPatch) -> ToolCall:
     content = patch.content or []
     changes = {
         "title": patch.title,
+        "name": patch.name,
         "kind": patch.kind,
         "status": patch.status if patch.status in _STATUSES else None,
         "input": patch.raw_input,

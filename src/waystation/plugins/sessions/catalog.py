@@ -5,10 +5,11 @@ import shlex
 from dataclasses import dataclass
 from typing import Annotated
 
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from waystation.contracts.agents import Launch
 from waystation.plugins.sessions.presets import PRESETS, Preset
+from waystation.policy.settings import HookSettings, Policy
 from waystation.sdk import Refused, suggest
 
 Seconds = Annotated[float, Meta(gt=0, le=86400)]
@@ -40,6 +41,8 @@ class AgentSettings(Struct, kw_only=True):
 class Settings(Struct):
     default_agent: str = "claude"
     agents: dict[str, AgentSettings] = {}
+    policy: Policy = field(default_factory=Policy)
+    hooks: dict[str, HookSettings] = {}
 
     def __post_init__(self) -> None:
         self.default_agent = self.default_agent.strip().lower()

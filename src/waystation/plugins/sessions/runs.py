@@ -1,32 +1,22 @@
-"""A session's life: opening it, running its prompts one at a time, cancelling and closing."""
+"""Running a session's prompts one at a time, cancelling them, and closing the session."""
 
-import os
+import msgspec
 
 from waystation.contracts.agents import Dismiss, Interrupt, Report, TakeTurn, TurnEnd
-from waystation.contracts.gate import WaitingChanged
+from waystation.contracts.gate import Conclude, Screen, Screened, WaitingChanged
 from waystation.contracts.sessions import (
-    PROMPT_BYTES,
     Cancel,
     Close,
-    Prompt,
     RunEnded,
     RunQueued,
     RunRef,
     RunStarted,
     SessionClosed,
-    SessionOpened,
-    Terms,
-    TermsChanged,
-    Worker,
 )
-from waystation.contracts.transcript import Mode, WorkerDown, WorkerUp
-from waystation.plugins.sessions.book import QUEUE, SESSIONS, Entry, OpenRun, Queued, find
-from waystation.plugins.sessions.catalog import Settings
+from waystation.plugins.sessions import transcript
+from waystation.plugins.sessions.book import QUEUE, SESSIONS, Entry, OpenRun, Queued, find_to_change
 from waystation.plugins.sessions.manifest import plugin
-from waystation.plugins.sessions.presets import INSIDE_AN_AGENT
-from waystation.sdk import Deferred, Failure, Note, Refused, Step, new_id
-
-TITLE_CHARACTERS = 80
+from waystation.sdk import Deferred, Failure, Note, Step
 
 
 class TurnTaken(Note):
@@ -39,37 +29,9 @@ class Dismissed(Note):
     session: str
 
 
-@plugin.handles(Prompt)
-def prompt(step: Step, ask: Prompt) -> RunRef:
-    _check_text(ask.prompt)
-    session = _reopen(step, ask, ask.session) if ask.session is not None else _open(step, ask)
-    session.approve = ask.approve or session.approve
-    step.publish(TermsChanged(session.id, Terms(session.launch.cwd, session.approve)))
-    run_id = new_id()
-    span = step.open_span(conversation=session.id, run=run_id)
-    with step.within(span):
-        step.record(RunQueued(ask.prompt, session.approve))
-    session.queued += 1
-    run = OpenRun(run_id, span, _keep_environment(step, session))
-    step.state[QUEUE][f"{session.id}/{session.queued:09}"] = Queued(run, ask.prompt)
-    _start_next(step, session)
-    return RunRef(session.id, run_id)
-
-
 @plugin.on(Report)
 def transcribe(step: Step, report: Report) -> None:
-    session = step.state[SESSIONS][report.session]
-    run = session.active
-    with step.within(run.span if run and run.id == report.run else session.span):
-        for update in report.updates:
-            step.record(update)
-            match update:
-                case WorkerUp(pid, keeper_pid):
-                    session.worker = Worker(pid, keeper_pid)
-                case WorkerDown():
-                    session.worker = None
-                case Mode(mode):
-                    session.mode = mode
+    transcript.take(step, step.state[SESSIONS][report.session], report)
 
 
 @plugin.on(WaitingChanged)
@@ -83,115 +45,117 @@ def end_turn(step: Step, note: TurnTaken, end: TurnEnd | Failure) -> None:
     assert session.active
     if isinstance(end, Failure):
         end = TurnEnd("not_started" if end.code == "not_started" else "failed", str(end))
-    _end(step, session.active, end)
-    session.active = None
-    _start_next(step, session)
+    session.active.end = end
+    transcript.wrap_up(step, session, session.active)
+    move_on(step, session)
+
+
+@plugin.after(Screen, transcript.ReplyScreened)
+def deliver_reply(step: Step, note: transcript.ReplyScreened, screened: Screened | Failure) -> None:
+    session = step.state[SESSIONS][note.session]
+    session.at_the_gate -= 1
+    if isinstance(screened, Failure):
+        screened = Screened("failed", reason=str(screened))
+    run = session.active
+    if screened.outcome == "succeeded" or note.thought or not (run and run.id == note.run):
+        transcript.deliver(step, note, screened)
+    elif run.end:
+        reason = f"The reply was withheld: {screened.reason}."
+        # A turn that went wrong keeps its own outcome, but not words that may quote the reply.
+        outcome = screened.outcome if run.end.outcome == "succeeded" else run.end.outcome
+        run.end = msgspec.structs.replace(run.end, outcome=outcome, reason=reason)
+    move_on(step, session)
+
+
+@plugin.after(Conclude, transcript.Concluded)
+def note_concluded(step: Step, note: transcript.Concluded, result: Failure | None) -> None:
+    session = step.state[SESSIONS][note.session]
+    session.at_the_gate -= 1
+    move_on(step, session)
 
 
 @plugin.handles(Cancel)
 def cancel(step: Step, ask: Cancel) -> Deferred[None] | None:
-    session = find(step, ask.session)
+    session = find_to_change(step, ask.session)
     if session.active and session.active.id.startswith(ask.run or ""):
         session.active.cancellers.append(step.defer(ask))
         step.call(Interrupt(protocol=session.protocol, session=session.id, run=session.active.id))
         return step.defer(ask)
-    if ask.run:
-        _drop_queued(step, session, "It was cancelled before it had started.", only=ask.run)
+    for key, queued in step.state[QUEUE].scan(f"{session.id}/"):
+        if queued.run.id.startswith(ask.run or ""):
+            drop(
+                step, session, key, TurnEnd("cancelled", "It was cancelled before it had started.")
+            )
+            break
+    move_on(step, session)
     return None
 
 
 @plugin.handles(Close)
 def close(step: Step, ask: Close) -> Deferred[None] | None:
-    session = find(step, ask.session)
+    session = find_to_change(step, ask.session)
     if session.closed:
         return None
     if not session.closers:
-        _drop_queued(step, session, "The session was closed.")
-        step.call(
-            Dismiss(protocol=session.protocol, session=session.id), then=Dismissed(session.id)
-        )
+        for key, _ in step.state[QUEUE].scan(f"{session.id}/"):
+            drop(step, session, key, TurnEnd("cancelled", "The session was closed."))
+        dismiss = Dismiss(protocol=session.protocol, session=session.id)
+        step.call(dismiss, then=Dismissed(session.id))
     session.closers.append(step.defer(ask))
     return step.defer(ask)
 
 
 @plugin.after(Dismiss, Dismissed)
-def finish_closing(step: Step, note: Dismissed, result: Failure | None) -> None:
+def note_dismissed(step: Step, note: Dismissed, failure: Failure | None) -> None:
     session = step.state[SESSIONS][note.session]
     # With no adapter for its protocol, nothing was ever started.
-    failure = result if result and result.code != "not_started" else None
-    if failure is None:
-        session.closed = True
-        with step.within(session.span):
-            step.record(SessionClosed(), "succeeded")
-        step.close_span(session.span)
-        step.publish(TermsChanged(session.id, None))
-    while session.closers:
-        step.reply(session.closers.pop(), failure)
+    if failure and failure.code != "not_started":
+        while session.closers:
+            step.reply(session.closers.pop(), failure)
+        return
+    session.dismissed = True
+    transcript.wrap_up(step, session, None)
+    move_on(step, session)
 
 
-def _check_text(text: str) -> None:
-    if not text.strip():
-        raise Refused(
-            "The prompt is empty.", next_step="Say what the agent should do.", code="invalid"
-        )
-    if len(text.encode()) > PROMPT_BYTES:
-        raise Refused(
-            f"The prompt is larger than the limit of {PROMPT_BYTES >> 20} MiB.",
-            next_step="Put the material in a file and name that file in the prompt.",
-            code="invalid",
-        )
+def announce(step: Step, session: Entry, queued: Queued, refusal: str | None = None) -> None:
+    """Put a queued run on record and tell its caller, unless that has been done."""
+    if queued.owed:
+        with step.within(queued.run.span):
+            step.record(RunQueued(queued.prompt, session.approve))
+        step.reply(queued.owed, RunRef(session.id, queued.run.id, refusal))
+    queued.owed = None
 
 
-def _open(step: Step, ask: Prompt) -> Entry:
-    agent = step.settings(Settings).agent(ask.agent)
-    if ask.cwd is None or not os.path.isabs(ask.cwd):
-        raise Refused("A new session needs `cwd`, the absolute path of its folder.", code="invalid")
-    session_id = new_id()
-    session = step.state[SESSIONS][session_id] = Entry(
-        id=session_id,
-        protocol=agent.settings.protocol,
-        launch=agent.launch(ask.cwd),
-        markdown=agent.preset.markdown,
-        approve="ask",
-        opened=step.now,
-        title=ask.prompt.strip()[:TITLE_CHARACTERS].splitlines()[0],
-        span=step.open_span(conversation=session_id),
-    )
-    with step.within(session.span):
-        step.record(SessionOpened(agent.name, ask.cwd))
-    return session
+def drop(step: Step, session: Entry, key: str, end: TurnEnd) -> None:
+    queued = step.state[QUEUE].pop(key)
+    assert queued
+    session.queued -= 1
+    announce(step, session, queued, refusal=end.reason)
+    _end(step, queued.run, end)
 
 
-def _reopen(step: Step, ask: Prompt, short_id: str) -> Entry:
-    session = find(step, short_id)
-    start_another = "Leave out `--session` to open a new one."
-    if session.closed or session.closers:
-        raise Refused(f"Session {session.id} is closed.", next_step=start_another)
-    agent, cwd = session.launch.agent, session.launch.cwd
-    if (ask.agent or agent).lower() != agent or (ask.cwd or cwd) != cwd:
-        message = f"Session {session.id} stays with the agent {agent} in {cwd}."
-        raise Refused(message, next_step=start_another, code="invalid")
-    return session
-
-
-def _keep_environment(step: Step, session: Entry) -> str:
-    """Also refreshes the launch: should the agent need starting again, today's config applies."""
-    settings = step.settings(Settings, last_good=True)
-    if session.launch.agent not in settings.names():
-        return step.keep_environment(drop=INSIDE_AN_AGENT)
-    agent = settings.agent(session.launch.agent)
-    session.launch = agent.launch(session.launch.cwd)
-    return step.keep_environment(
-        add=agent.variables, drop=INSIDE_AN_AGENT, defaults=agent.preset.json_defaults
-    )
+def move_on(step: Step, session: Entry) -> None:
+    """End the run, start the next or close the session, as far as nothing is waited for."""
+    if session.at_the_gate:
+        return
+    if session.active and session.active.end:
+        _end(step, session.active, session.active.end)
+        session.active = None
+    if session.active is None and session.dismissed and not session.closed:
+        _finish_closing(step, session)
+    elif session.active is None:
+        _start_next(step, session)
 
 
 def _start_next(step: Step, session: Entry) -> None:
-    if session.active:
-        return
     for key, queued in step.state[QUEUE].scan(f"{session.id}/", limit=1):
+        if queued.owed:
+            return  # Still at the gate, and those behind it keep their order.
         step.state[QUEUE].pop(key)
+        session.queued -= 1
         run = session.active = queued.run
+        transcript.choose_delivery(step, session)
         turn = TakeTurn(
             protocol=session.protocol,
             session=session.id,
@@ -205,13 +169,6 @@ def _start_next(step: Step, session: Entry) -> None:
             step.call(turn, then=TurnTaken(session.id))
 
 
-def _drop_queued(step: Step, session: Entry, reason: str, only: str = "") -> None:
-    for key, queued in step.state[QUEUE].scan(f"{session.id}/"):
-        if queued.run.id.startswith(only):
-            step.state[QUEUE].pop(key)
-            _end(step, queued.run, TurnEnd("cancelled", reason))
-
-
 def _end(step: Step, run: OpenRun, end: TurnEnd) -> None:
     with step.within(run.span):
         step.record(RunEnded(end.reason, end.stop_reason, end.tokens), end.outcome)
@@ -219,3 +176,13 @@ def _end(step: Step, run: OpenRun, end: TurnEnd) -> None:
     step.release_environment(run.environment)
     for owed in run.cancellers:
         step.reply(owed, None)
+
+
+def _finish_closing(step: Step, session: Entry) -> None:
+    session.closed = True
+    with step.within(session.span):
+        step.record(SessionClosed(), "succeeded")
+    step.close_span(session.span)
+    step.publish(session.terms())
+    while session.closers:
+        step.reply(session.closers.pop(), None)

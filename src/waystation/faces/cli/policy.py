@@ -1,0 +1,80 @@
+"""Trying the rules out, and seeing and forgetting the remembered ones."""
+
+from waystation.client.waiting import summary
+from waystation.faces.cli.context import Context, argument, folder
+from waystation.faces.cli.output import as_text, complain, paint, print_table, tidy_path
+from waystation.kernel.errors import Refused
+from waystation.kernel.wire import Json
+
+_COLOURS = {"allow": "green", "ask": "yellow", "deny": "red"}
+
+
+@argument("action", choices=["check", "ls", "forget", "hooks"])
+@argument("subject", nargs="?", metavar="COMMAND|ID", help="what to check, or the rule to forget")
+@argument(
+    "--kind",
+    choices=["shell", "read", "edit", "fetch", "tool"],
+    default="shell",
+    help="with check: the subject is a command (default), a path, a URL or a tool's name",
+)
+@argument("--cwd", metavar="DIR", help="with check: the session's folder (default: this one)")
+@argument("--session", "-s", metavar="ID", help="with check: with its folder and remembered rules")
+@argument("--agent", "-a", metavar="NAME", help="with check: which deny rules it enforces itself")
+def policy(context: Context) -> None:
+    asked, call = context.arguments, context.connection.call
+    if asked.action == "ls":
+        context.report(call("gate.rules"), _print_rules)
+    elif asked.action == "hooks":
+        context.report(call("gate.hooks"), _print_hooks)
+    elif asked.subject is None and not (asked.action == "check" and asked.agent):
+        what = "a command" if asked.action == "check" else "the id of a remembered rule"
+        raise Refused(f"`policy {asked.action}` needs {what}.", code="invalid")
+    elif asked.action == "forget":
+        forgotten = call("gate.forget", {"id": asked.subject})
+        context.report(forgotten, lambda rule: print(as_text(f"Forgot {rule['rule']}.")))
+    else:
+        context.report(_check(context), _print_check)
+
+
+def _check(context: Context) -> Json:
+    asked, result = context.arguments, {}
+    if asked.subject is not None:
+        session = summary(context.connection, asked.session) if asked.session else None
+        query = {
+            "call": _call(asked.kind, asked.subject),
+            "cwd": session["cwd"] if session else folder(asked.cwd),
+            "session": session and session["id"],
+        }
+        result = context.connection.call("gate.check", query)
+    return result
+
+
+def _call(kind: str, subject: str) -> Json:
+    calls: dict[str, Json] = {
+        "shell": {"kind": "execute", "input": {"command": subject}},
+        "fetch": {"kind": "fetch", "input": {"url": subject}},
+        "tool": {"kind": "other", "name": subject},
+    }
+    return {"id": "check", **calls.get(kind, {"kind": kind, "locations": [subject]})}
+
+
+def _print_check(result: Json) -> None:
+    if verdict := result.get("verdict"):
+        print(f"{paint(verdict, _COLOURS[verdict])}: {as_text(result['why'])}.")
+
+
+def _print_rules(rules: list[Json]) -> None:
+    if not rules:
+        complain("There is no rule, so every call asks. Add some under `[policy]` in the config.")
+        return
+    rows = [[r["id"] or "-", r["verdict"], tidy_path(r["scope"]), r["rule"]] for r in rules]
+    print_table(["ID", "VERDICT", "SCOPE", "RULE"], rows)
+
+
+def _print_hooks(hooks: list[Json]) -> None:
+    if not hooks:
+        complain("There is no hook. Add one as `[hooks.NAME]` in the config.")
+        return
+    columns = ["id", "kind", "use", "order", "skipped"]
+    rows = [[*(str(hook[name]) for name in columns), " ".join(hook["phases"])] for hook in hooks]
+    print_table([name.upper() for name in [*columns, "phases"]], rows)

@@ -1,0 +1,58 @@
+"""Reads traces out of the facts. It keeps nothing of its own."""
+
+import msgspec
+
+from waystation import sdk
+from waystation.contracts.audit import ShowTrace, Span, Trace
+from waystation.contracts.gate import Decision
+from waystation.contracts.sessions import RunQueued, SessionOpened
+from waystation.sdk import Plugin, Refused, RequestAccepted, View
+
+plugin = Plugin("audit")
+
+TITLE_CHARACTERS = 200
+
+
+@plugin.answers(ShowTrace)
+def show_trace(view: View, query: ShowTrace) -> Trace:
+    found = view.locate(query.id)
+    if not found:
+        raise Refused(
+            f"Nothing with the id {query.id[:80]!r} was found.",
+            next_step="Give the id of a request, session, run, tool call or approval.",
+            code="not_found",
+        )
+    if len(found) > 1:
+        message = f"More than one id begins with {query.id!r}: {', '.join(found)}."
+        raise Refused(message, next_step="Give more of the id.", code="invalid")
+    [meta] = found.values()
+    return Trace(meta.trace, [_describe(span) for span in view.spans(meta.trace)], meta.span)
+
+
+def _describe(span: sdk.Span) -> Span:
+    first, last, meta = span.first, span.ending or span.first, span.first.meta
+    said = msgspec.json.decode(first.payload) | msgspec.json.decode(last.payload)
+    ids = {
+        RequestAccepted.phase: meta.request,
+        SessionOpened.phase: meta.conversation,
+        RunQueued.phase: meta.run,
+    }
+    decided = last.phase == Decision.phase
+    titles = (said.get(key) for key in ("title", "prompt", "topic", "agent", "of"))
+    remarks = [
+        said.get("reason"),
+        said.get("gated") is False and "ungated",
+        said.get("unaudited") and "unaudited",
+    ]
+    return Span(
+        span=meta.span,
+        parent=meta.parent,
+        phase=first.phase,
+        outcome=last.outcome,
+        id=ids.get(first.phase, last.subject),
+        title=str(next(filter(None, titles), ""))[:TITLE_CHARACTERS],
+        actor=said["by"] if decided else meta.actor,
+        start=first.time,
+        duration=last.time - first.time if span.ending else None,
+        remarks=[str(remark)[:TITLE_CHARACTERS] for remark in remarks if remark],
+    )

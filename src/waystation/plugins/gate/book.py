@@ -1,0 +1,88 @@
+"""What the gate keeps in state."""
+
+import hashlib
+from typing import Any, Literal
+
+import msgspec
+from msgspec import Struct
+
+from waystation.contracts.gate import Approval, Decision, RuleInfo
+from waystation.contracts.hooks import Phase
+from waystation.contracts.sessions import Terms
+from waystation.contracts.transcript import ToolCall
+from waystation.policy.hooks import Hook, Standing
+from waystation.sdk import Deferred, Outcome, Refused, Table, View
+
+
+class Ruled(Struct):
+    """How a passage is to end, unless an Auditor fails."""
+
+    outcome: Outcome
+    by: str
+    rule: str | None = None
+    reason: str = ""
+
+
+class Passage(Struct, kw_only=True):
+    """One call or text on its way through the gate."""
+
+    id: str
+    phase: Phase
+    session: str
+    run: str | None
+    span: str
+    owed: Deferred[Any]
+    standing: Standing
+    hooks: list[Hook]
+    """Those still to answer in this stage. The first has been called."""
+    stage: Literal["screening", "waiting", "auditing"] = "screening"
+    call: ToolCall | None = None
+    ticket: str = ""
+    ruled: Ruled | None = None
+    decider: Deferred[Decision] | None = None
+    remember: list[RuleInfo] = []
+    """Added if the call is allowed in the end."""
+    original: str = ""
+    """The digest of a text as it came."""
+
+    @property
+    def digest(self) -> str:
+        return digest_of(self.standing.value)
+
+
+class Case(Struct):
+    """Outlives its approval, so that a second answer can be told about the first."""
+
+    id: str
+    session: str
+    ending: str | None = None
+
+
+TERMS = Table("terms", Terms)
+PASSAGES = Table("passages", Passage)
+TICKETS = Table("tickets", str)
+"""The passage of each call under review, by `session/ticket`."""
+PENDING = Table("pending", Approval)
+"""By `session/id`."""
+CASES = Table("cases", Case)
+CLEARANCES = Table("clearances", str)
+"""How each call that was asked about was decided, by `session/call`, until the call ends."""
+REMEMBERED = Table("remembered", RuleInfo)
+"""By scope, a NUL, and the rule."""
+
+
+def digest_of(value: Any) -> str:
+    return hashlib.sha256(msgspec.json.encode(value, order="sorted")).hexdigest()
+
+
+def freeze(session: str, run: str | None, cwd: str, call: ToolCall) -> dict[str, Any]:
+    """All that a decision is bound to: the call, its run and its target."""
+    fields = ("kind", "name", "title", "input", "locations", "diffs")
+    frozen = {"session": session, "run": run, "cwd": cwd}
+    return frozen | {name: msgspec.to_builtins(getattr(call, name)) for name in fields}
+
+
+def terms_of(view: View, session: str) -> Terms:
+    if (terms := view.state[TERMS].get(session)) is None:
+        raise Refused(f"Session {session} was not found.", code="not_found")
+    return terms

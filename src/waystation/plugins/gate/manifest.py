@@ -1,0 +1,21 @@
+"""What the gate declares: the topics that it uses, and its part of the config."""
+
+from msgspec import Struct, field
+
+from waystation.contracts.gate import WaitingChanged
+from waystation.contracts.hooks import Audit, Guard, Observe, Transform
+from waystation.policy.settings import HookSettings, Policy
+from waystation.sdk import Plugin, View
+
+
+class Settings(Struct):
+    policy: Policy = field(default_factory=Policy)
+    hooks: dict[str, HookSettings] = {}
+
+
+plugin = Plugin("gate", uses=[WaitingChanged, Transform, Guard, Audit, Observe], settings=Settings)
+
+
+def settings(view: View) -> Settings:
+    """A broken edit leaves the last good policy in force."""
+    return view.settings(Settings, last_good=True)

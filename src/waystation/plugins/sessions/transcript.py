@@ -1,0 +1,130 @@
+"""Recording what an agent says and does: at once, or held back until hooks have seen it whole."""
+
+import msgspec
+from msgspec import Struct
+
+from waystation.contracts.agents import Report
+from waystation.contracts.gate import Conclude, Screen, Screened
+from waystation.contracts.sessions import Worker
+from waystation.contracts.transcript import (
+    Mode,
+    Notice,
+    Text,
+    Thought,
+    ToolCall,
+    WorkerDown,
+    WorkerUp,
+)
+from waystation.plugins.sessions.book import Entry, OpenRun
+from waystation.plugins.sessions.catalog import Settings
+from waystation.policy.hooks import needs_whole
+from waystation.sdk import Note, Step, Table
+
+
+class ReplyScreened(Note):
+    topic = "sessions.reply_screened"
+    session: str
+    run: str | None
+    thought: bool
+
+
+class Concluded(Note):
+    topic = "sessions.concluded"
+    session: str
+
+
+class Held(Struct):
+    piece: Text | Thought
+
+
+class Seen(Struct):
+    call: ToolCall | None
+    """None once it has been concluded."""
+
+
+HELD = Table("held", Held)
+CALLS = Table("calls", Seen)
+"""By `session/run/id`."""
+
+
+def choose_delivery(step: Step, session: Entry) -> None:
+    hooks, launch = step.settings(Settings, last_good=True).hooks, session.launch
+    session.holds_replies = needs_whole(hooks, "reply", launch.agent, launch.cwd)
+    session.holds_results = needs_whole(hooks, "tool.result", launch.agent, launch.cwd)
+
+
+def take(step: Step, session: Entry, report: Report) -> None:
+    run = session.active if session.active and session.active.id == report.run else None
+    with step.within(run.span if run else session.span):
+        for update in report.updates:
+            match update:
+                case Text() | Thought() if session.holds_replies:
+                    step.state[HELD][session.next_key()] = Held(update)
+                    continue
+                case ToolCall():
+                    _take_call(step, session, run, update)
+                    continue
+                case WorkerUp(pid, keeper_pid):
+                    session.worker = Worker(pid, keeper_pid)
+                case WorkerDown():
+                    session.worker = None
+                case Mode(mode):
+                    session.mode = mode
+            step.record(update)
+        # Between turns there is no end to wait for.
+        if session.holds_replies and (session.active is None or session.active.end):
+            _screen_held(step, session, None)
+
+
+def wrap_up(step: Step, session: Entry, run: OpenRun | None) -> None:
+    """Send to the gate what the turn, or with None the session, has left open."""
+    with step.within(run.span if run else session.span):
+        for key, seen in step.state[CALLS].scan(_calls_of(session, run)):
+            step.state[CALLS].pop(key)
+            _conclude(step, session, run, seen)
+        _screen_held(step, session, run)
+
+
+def deliver(step: Step, note: ReplyScreened, screened: Screened) -> None:
+    if screened.outcome != "succeeded":
+        what = "The agent's thoughts were" if note.thought else "A message was"
+        step.record(Notice(f"{what} withheld: {screened.reason}."))
+    elif screened.text:
+        step.record(Thought(screened.text) if note.thought else Text(screened.text))
+
+
+def _screen_held(step: Step, session: Entry, run: OpenRun | None) -> None:
+    held, run_id = step.state[HELD].values(f"{session.id}/"), run.id if run else None
+    step.state[HELD].clear(f"{session.id}/")
+    for kind in (Thought, Text):
+        if text := "".join(each.piece.text for each in held if isinstance(each.piece, kind)):
+            session.at_the_gate += 1
+            screen = Screen(session=session.id, run=run_id, phase="reply", text=text)
+            step.call(screen, then=ReplyScreened(session.id, run_id, thought=kind is Thought))
+
+
+def _take_call(step: Step, session: Entry, run: OpenRun | None, call: ToolCall) -> None:
+    key, bare = _calls_of(session, run) + call.id, msgspec.structs.replace(call, output="")
+    with step.branch(call.id):
+        step.record(bare if session.holds_results else call)
+    seen = step.state[CALLS].get(key) or Seen(bare)
+    has_ended = call.status in ("completed", "failed")
+    if seen.call is None and has_ended:
+        return  # Its end is told again.
+    output = call.output or (seen.call.output if seen.call else "")
+    seen.call = msgspec.structs.replace(call, output=output) if session.holds_results else bare
+    step.state[CALLS][key] = seen
+    if has_ended:
+        _conclude(step, session, run, seen)
+
+
+def _conclude(step: Step, session: Entry, run: OpenRun | None, seen: Seen) -> None:
+    if seen.call:
+        session.at_the_gate += 1
+        conclude = Conclude(session=session.id, run=run.id if run else None, call=seen.call)
+        step.call(conclude, then=Concluded(session.id))
+    seen.call = None
+
+
+def _calls_of(session: Entry, run: OpenRun | None) -> str:
+    return f"{session.id}/{run.id if run else '-'}/"
