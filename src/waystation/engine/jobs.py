@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from waystation.engine.draft import Draft, Ledger
 from waystation.engine.inbox import Delivery, Inbox
-from waystation.engine.ports import Host
+from waystation.engine.ports import Host, Settings
 from waystation.kernel.errors import WaystationError
 from waystation.kernel.facts import Meta, new_id
 from waystation.kernel.staging import Answer, Input, Packet, StartJob
@@ -29,10 +29,13 @@ class OpenJob(Struct, frozen=True):
 
 
 class Jobs:
-    def __init__(self, draft: Draft, inbox: Inbox, hosts: Mapping[str, Host]) -> None:
+    def __init__(
+        self, draft: Draft, inbox: Inbox, hosts: Mapping[str, Host], settings: Settings
+    ) -> None:
         self._draft = draft
         self._inbox = inbox
         self._hosts = hosts
+        self._settings = settings
         self._jobs = Ledger(draft, "jobs", OpenJob)
         self._current: dict[str, asyncio.Task[None]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -79,9 +82,10 @@ class Jobs:
         def progress(note: Packet) -> None:
             self._inbox.offer(partial(self._take_progress, key, job, note))
 
+        settings = partial(self._settings.of, job.plugin, last_good=True)
         try:
             answer = Answer(
-                await self._hosts[job.plugin].job(job.start.job, job.operation, progress)
+                await self._hosts[job.plugin].job(job.start.job, job.operation, progress, settings)
             )
         except WaystationError as error:
             answer = Answer(failure=Failure.of(error))

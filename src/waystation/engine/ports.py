@@ -64,5 +64,9 @@ class Host(Protocol):
     def query(self, query: Packet, reader: Reader) -> bytes: ...
 
     async def job(
-        self, job: Packet, operation: str, progress: Callable[[Packet], None]
+        self,
+        job: Packet,
+        operation: str,
+        progress: Callable[[Packet], None],
+        settings: Callable[[], Struct],
     ) -> bytes: ...

@@ -1,6 +1,7 @@
 """One step: hand an input to its plugin, then stage all that it asked for, or none of it."""
 
 import logging
+import traceback
 from collections.abc import Mapping
 
 import msgspec
@@ -62,7 +63,7 @@ class Steps:
         self.registry = registry
         self.calls = Calls(draft, inbox, self.registry)
         self.timers = Timers(draft, inbox)
-        self.jobs = Jobs(draft, inbox, hosts)
+        self.jobs = Jobs(draft, inbox, hosts, settings)
         self.workers = Workers(draft, inbox)
         self.watches = Watches(draft, inbox)
         self.dead_letters = Ledger(draft, "dead_letters", DeadLetter)
@@ -102,15 +103,18 @@ class Steps:
 
     def _park(self, delivery: Delivery, error: Exception) -> None:
         plugin, given, letter = delivery.plugin, delivery.input, new_id()
-        log.error(
-            "%s failed on %s: dead letter %s", plugin, given.packet.topic, letter, exc_info=error
-        )
-        self.dead_letters.put(letter, DeadLetter(delivery, repr(error)))
-        about = {"id": letter, "plugin": plugin, "topic": given.packet.topic}
+        topic, cause, story = given.packet.topic, repr(error), traceback.format_exception(error)
+        if self.registry.is_confidential(topic):  # The error's own words may quote the input.
+            cause = type(error).__name__
+            story = [*traceback.format_tb(error.__traceback__), cause]
+            delivery = Delivery(plugin, Input(Packet(topic, b"null"), given.meta))
+        log.error("%s failed on %s: dead letter %s\n%s", plugin, topic, letter, "".join(story))
+        self.dead_letters.put(letter, DeadLetter(delivery, cause))
+        about = {"id": letter, "plugin": plugin, "topic": topic}
         parked = staging.RecordFact("input.parked", "failed", msgspec.json.encode(about), letter)
         self._draft.record(parked, given.meta.branch(letter))
         if given.call:
-            message = f"The plugin `{plugin}` failed on `{given.packet.topic}`: {error!r}."
+            message = f"The plugin `{plugin}` failed on `{topic}`: {cause}."
             next_step = "Nothing was changed. See `waystation station logs`."
             self.calls.reject(plugin, given.call, Failure("failed", message, next_step))
 

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import msgspec
+from msgspec import Struct
 
 from waystation.engine.ports import Reader
 from waystation.kernel.staging import Input, Packet, Staging
@@ -38,9 +39,15 @@ class InProcessHost:
         route, message = self._open(query)
         return msgspec.json.encode(route.handler(View(reader), message))
 
-    async def job(self, job: Packet, operation: str, progress: Callable[[Packet], None]) -> bytes:
+    async def job(
+        self,
+        job: Packet,
+        operation: str,
+        progress: Callable[[Packet], None],
+        settings: Callable[[], Struct],
+    ) -> bytes:
         route, message = self._open(job)
-        context = JobContext(operation, lambda note: progress(Packet.of(note)))
+        context = JobContext(operation, lambda note: progress(Packet.of(note)), settings)
         result = msgspec.json.encode(await route.handler(context, message))
         # Checked here, so that a wrong result reaches the waiting note as a failure.
         msgspec.json.decode(result, type=result_type(route.message))

@@ -11,6 +11,7 @@ from waystation.kernel.topics import Command, Event, Job, Message, Note, Query, 
 from waystation.sdk.step import Step, View
 
 F = TypeVar("F", bound=Callable[..., Any])
+S = TypeVar("S", bound=Struct)
 OnStep = TypeVar("OnStep", bound=Callable[[Step, Any], Any])
 OnView = TypeVar("OnView", bound=Callable[[View, Any], Any])
 OnAnswer = TypeVar("OnAnswer", bound=Callable[[Step, Any, Any], None])
@@ -21,6 +22,13 @@ class JobContext:
     operation: str
     """The same each time that a job is repeated, so it can serve as an idempotency key."""
     progress: Callable[[Note], None]
+    _settings: Callable[[], Struct]
+
+    def settings(self, schema: type[S]) -> S:
+        """The plugin's last good config. Read secrets here: a job's payload is in the journal."""
+        settings = self._settings()
+        assert isinstance(settings, schema)
+        return settings
 
 
 OnJob = TypeVar("OnJob", bound=Callable[[JobContext, Any], Awaitable[Any]])
