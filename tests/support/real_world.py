@@ -9,6 +9,7 @@ import os
 import shutil
 import subprocess
 import sys
+import textwrap
 from pathlib import Path
 
 from tests.support.world import PATIENCE, World
@@ -39,9 +40,10 @@ env_key = "OPENAI_API_KEY"
 
 
 def real_programs():
-    """The PATH entries that hold the agents and their Node."""
+    """The PATH entries that hold the agents, their Node and bubblewrap."""
     path = os.environ.get("REAL_PROGRAMS", "")
-    missing = [name for name in ["node", *PROGRAMS.values()] if not shutil.which(name, path=path)]
+    needed = ["node", "bwrap", *PROGRAMS.values()]
+    missing = [name for name in needed if not shutil.which(name, path=path)]
     assert not missing, f"REAL_PROGRAMS lacks {', '.join(missing)}. Run `./dev test --real`."
     return path
 
@@ -74,6 +76,9 @@ class RealWorld(World):
         self.url = f"http://127.0.0.1:{port}"
         as_user = [] if is_root else ["--user", "--preserve-credentials"]
         self.prefix = ["nsenter", f"--target={self._model.pid}", "--net", *as_user]
+
+    def write_config(self, text):
+        (self.home / "config.toml").write_text(textwrap.dedent(text))
 
     def write_user_file(self, name, text):
         path = Path(self.env["HOME"], name)

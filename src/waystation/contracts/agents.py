@@ -1,10 +1,13 @@
 """Between `sessions` and an adapter. The `protocol` field selects the adapter."""
 
+from typing import Any
+
 from msgspec import Struct
 
 from waystation.contracts.transcript import Update
 from waystation.kernel.facts import Outcome
 from waystation.kernel.topics import Command, Event
+from waystation.kernel.workers import Sandbox
 
 __all__ = ["Dismiss", "Interrupt", "Launch", "Report", "TakeTurn", "TurnEnd"]
 
@@ -21,6 +24,13 @@ class Launch(Struct, frozen=True, kw_only=True):
     cancel_grace: float
     how_to_install: str
     how_to_log_in: str
+    sandbox: Sandbox | None = None
+    files: dict[str, str] = {}
+    """Private files that `command` names."""
+    session_meta: dict[str, Any] = {}
+    """The agent's own options, for each opening or reopening of its conversation."""
+    denied: list[str] = []
+    """The deny rules that it is given to keep itself."""
 
 
 class TurnEnd(Struct, frozen=True):
@@ -63,6 +73,7 @@ class Dismiss(Command[None], kw_only=True):
 
 class Report(Event):
     topic = "agent.report"
+    confidential = True
     session: str
     run: str | None
     """None between turns."""

@@ -12,7 +12,9 @@ __all__ = [
     "AgentInfo",
     "Approve",
     "Cancel",
+    "CheckEnforcement",
     "Close",
+    "Enforcement",
     "ListAgents",
     "ListSessions",
     "Prompt",
@@ -50,6 +52,7 @@ class Prompt(Command[RunRef]):
     """Queue a prompt: in a new session in `cwd`, or in an existing `session`."""
 
     topic = "sessions.prompt"
+    confidential = True
     open_to_workers = True
     prompt: str
     session: str | None = None
@@ -134,10 +137,26 @@ class AgentInfo(Struct, kw_only=True):
     configured: bool
     default: bool
     how_to_install: str
+    sandbox: bool
 
 
 class ListAgents(Query[list[AgentInfo]]):
     topic = "sessions.agents"
+
+
+class Enforcement(Struct):
+    rule: str
+    passed_on: bool
+    """To the agent's own settings. If not, the rule holds only when the agent asks."""
+    why: str
+
+
+class CheckEnforcement(Query[list[Enforcement]]):
+    """How each deny rule would be kept in a new session of the agent in that folder."""
+
+    topic = "sessions.enforcement"
+    agent: str
+    cwd: str
 
 
 class Terms(Struct, frozen=True):

@@ -9,6 +9,17 @@ from waystation.kernel.topics import Note
 Stream = Literal["stdout", "stderr"]
 
 
+class Sandbox(Struct, frozen=True):
+    """All is read-only but the worker's `cwd` and a private /tmp. The station's home is hidden."""
+
+    writable: list[str] = []
+    """More paths. `~` and `${NAME:-default}` are read in the worker's environment.
+
+    One that is missing is made if it ends in `/`, and otherwise left out.
+    """
+    network: bool = True
+
+
 class WorkerSpec(Struct, frozen=True):
     argv: list[str]
     cwd: str
@@ -16,6 +27,14 @@ class WorkerSpec(Struct, frozen=True):
     """A handle from `keep_environment`. Without one, the worker gets the station's own."""
     lines: bool = True
     """Deliver stdout as whole lines. Stderr always comes in chunks of any size."""
+    sandbox: Sandbox | None = None
+    """If it cannot be made, the worker is `not_started`."""
+    files: dict[str, str] = {}
+    """Texts by file name. A word of `argv` that is such a name becomes that private file's path."""
+
+    def __post_init__(self) -> None:
+        if any("/" in name or not name.strip(".") for name in self.files):
+            raise ValueError("A worker's files need plain names, with no folder.")
 
 
 class WorkerNote(Note):

@@ -7,12 +7,14 @@ import shutil
 from collections.abc import Callable
 from contextlib import suppress
 
+from msgspec.structs import replace
+
 from waystation.engine.engine import Engine
 from waystation.engine.workers import Worker
 from waystation.home import Home
 from waystation.keeper import folder, protocol, spool
 from waystation.kernel.workers import Exit, Exited, Started
-from waystation.station import keepers
+from waystation.station import keepers, sandbox
 from waystation.station.keepers import Authority, KeeperLink, Mark, Running, Taken
 from waystation.station.spools import SpoolReader
 
@@ -100,11 +102,17 @@ class Attendant:
                 spec = self._worker.spec
                 environment = self._engine.environments.read(spec.environment)
                 environment |= self._home.variables
+                argv = await asyncio.to_thread(
+                    sandbox.command_line, spec, self._path, self._home, environment
+                )
+                spec = replace(spec, argv=argv)
                 await asyncio.to_thread(
                     keepers.spawn, self._path, lock, self._authority, spec, environment
                 )
             finally:
                 os.close(lock)
+        except sandbox.CannotStart as error:
+            return error.exit
         except OSError as error:
             if not self._mark():
                 return Exit("not_started", reason=f"Its keeper could not be started: {error}.")

@@ -20,6 +20,7 @@ from waystation.home import Home
 from waystation.keeper import system
 from waystation.kernel import wire
 from waystation.kernel.errors import Refused, StillRunning
+from waystation.station import sandbox
 from waystation.station.callers import Peer
 from waystation.station.config import Config
 from waystation.station.keepers import Authority
@@ -135,6 +136,7 @@ class Station:
             "damage": damage,
             "paused": self._engine.paused,
             "dead_letters": len(self._engine.dead_letters.items(committed=True)),
+            "sandbox": await asyncio.to_thread(sandbox.trouble),
             "keepers": self._supervisor.troubles(),
             "leftovers": [
                 pid

@@ -15,7 +15,12 @@ _MARKS = {"ok": ("ok", "green"), "note": ("note", "dim"), "problem": ("PROBLEM",
 def doctor(context: Context) -> Status:
     try:
         found = context.connection.operate("check")
-        checks = [*_station_checks(context, found), *_agent_checks(context)]
+        agents = context.connection.call("sessions.agents")
+        checks = [
+            *_station_checks(context, found),
+            _sandbox_check(found.get("sandbox"), agents),
+            *_agent_checks(agents),
+        ]
     except Unreachable as error:
         checks = [_check("station", "problem", str(error))]
     problems = {check["name"] for check in checks if check["result"] == "problem"}
@@ -57,8 +62,16 @@ def _station_checks(context: Context, found: Json) -> Iterator[Json]:
     )
 
 
-def _agent_checks(context: Context) -> Iterator[Json]:
-    for agent in context.connection.call("sessions.agents"):
+def _sandbox_check(trouble: str | None, agents: list[Json]) -> Json:
+    users = ", ".join(agent["name"] for agent in agents if agent.get("sandbox"))
+    use = f"It is on for: {users}." if users else "No agent has `sandbox = true`."
+    if trouble:
+        return _check("sandbox", "problem" if users else "note", f"{trouble} {use}")
+    return _check("sandbox", "ok", f"bubblewrap works. {use}")
+
+
+def _agent_checks(agents: list[Json]) -> Iterator[Json]:
+    for agent in agents:
         name = f"agent {agent['name']}" + (" (default)" if agent["default"] else "")
         program = agent["command"][0]
         if path := shutil.which(program, path=agent["path"]):

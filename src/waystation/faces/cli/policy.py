@@ -38,14 +38,21 @@ def policy(context: Context) -> None:
 
 def _check(context: Context) -> Json:
     asked, result = context.arguments, {}
+    session = summary(context.connection, asked.session) if asked.session else None
+    cwd = session["cwd"] if session else folder(asked.cwd)
     if asked.subject is not None:
-        session = summary(context.connection, asked.session) if asked.session else None
         query = {
             "call": _call(asked.kind, asked.subject),
-            "cwd": session["cwd"] if session else folder(asked.cwd),
+            "cwd": cwd,
             "session": session and session["id"],
         }
         result = context.connection.call("gate.check", query)
+    if asked.agent:
+        rows = context.connection.call("sessions.enforcement", {"agent": asked.agent, "cwd": cwd})
+        if result:
+            deciding = result["rules"] if result["verdict"] == "deny" else []
+            rows = [row for row in rows if row["rule"] in deciding]
+        result["enforcement"] = rows
     return result
 
 
@@ -61,6 +68,11 @@ def _call(kind: str, subject: str) -> Json:
 def _print_check(result: Json) -> None:
     if verdict := result.get("verdict"):
         print(f"{paint(verdict, _COLOURS[verdict])}: {as_text(result['why'])}.")
+    elif not result["enforcement"]:
+        complain("There is no deny rule. Add some under `[policy]` in the config.")
+    for row in result.get("enforcement", []):
+        why = paint(as_text(row["why"]), "green" if row["passed_on"] else "yellow")
+        print(f"{as_text(row['rule'])} is {why}.")
 
 
 def _print_rules(rules: list[Json]) -> None:

@@ -26,6 +26,11 @@ plugin = Plugin("acp", uses=[Report, Review, Withdraw], capabilities=["workers"]
 
 ACP = {"protocol": "acp"}
 
+_RULES_CHANGED = (
+    "The deny rules have changed. They hold for all that {agent} asks, but its own settings keep "
+    "the old ones until it starts again, as in a new session."
+)
+
 
 @plugin.handles(TakeTurn, where=ACP)
 def take_turn(step: Step, ask: TakeTurn) -> Deferred[TurnEnd]:
@@ -34,14 +39,20 @@ def take_turn(step: Step, ask: TakeTurn) -> Deferred[TurnEnd]:
         raise Refused(f"The agent of session {ask.session} is busy.", code="not_started")
     step.state[LINKS][ask.session] = link
     step.state[PROMPTS][ask.session] = ask.prompt
-    link.launch = ask.launch
+    before, link.launch = link.launch, ask.launch
     turn = link.turn = Turn(
         run=ask.run, owed=step.defer(ask), span=step.keep_span(), environment=ask.environment
     )
     with talking(step, link) as talk:
         if link.process is None:
             opening.start(talk, turn)
+        elif before.sandbox != link.launch.sandbox:
+            talk.report(Notice(f"{talk.agent} is started again, as its sandbox has changed."))
+            turn.restarts = True
+            talk.stop()
         else:
+            if before.denied != link.launch.denied:
+                talk.report(Notice(_RULES_CHANGED.format(agent=talk.agent)))
             with step.within(turn.span):
                 step.bind(link.process.worker)
             turns.send_prompt(talk, turn)
@@ -120,6 +131,10 @@ def clean_up(step: Step, exited: Exited) -> None:
     with talking(step, link) as talk:
         permissions.withdraw(talk, "the agent has ended")
         talk.report(WorkerDown(exited.exit.how, exited.exit.status))
+        if link.turn and link.turn.restarts and not link.turn.ending:
+            link.turn.restarts = False
+            opening.start(talk, link.turn)
+            return
         if link.turn:
             turns.end(talk, turns.judge_exit(talk, link.turn, exited.exit))
         elif not link.dismissals and exited.exit.how != "stopped":

@@ -24,6 +24,8 @@ class Turn(Struct, kw_only=True):
     """The prompt has been committed to the worker, and so is never sent again."""
     cancelled: str | None = None
     """Why, once someone has asked for the turn to end."""
+    restarts: bool = False
+    """The process is being stopped, so that a new one can take this turn."""
     denied: bool = False
     silent_since_denial: bool = False
     ending: TurnEnd | None = None

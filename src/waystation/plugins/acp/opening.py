@@ -10,11 +10,13 @@ REOPENING = ("session/resume", "session/load")
 
 
 def start(talk: Talk, turn: Turn) -> None:
-    step, link = talk.step, talk.link
-    spec = WorkerSpec(link.launch.command, link.launch.cwd, turn.environment)
+    step, link, launch = talk.step, talk.link, talk.link.launch
+    spec = WorkerSpec(
+        launch.command, launch.cwd, turn.environment, sandbox=launch.sandbox, files=launch.files
+    )
     with step.within(turn.span):
         link.process = Process(worker=step.start_worker(spec, label=link.session))
-        step.set_timer(link.session, link.launch.start_timeout, turns.Overdue(link.session))
+        step.set_timer(link.session, launch.start_timeout, turns.Overdue(link.session))
     talk.request(
         "initialize",
         protocolVersion=schema.VERSION,
@@ -58,7 +60,7 @@ def _open(talk: Talk, agent: schema.Initialized) -> None:
     can_resume = (can.session_capabilities or {}).get("resume") is not None
     if link.has_history and (can_resume or can.load_session):
         method = "session/resume" if can_resume else "session/load"
-        return talk.request(method, sessionId=link.conversation, cwd=link.launch.cwd, mcpServers=[])
+        return _request_session(talk, method, sessionId=link.conversation)
     return _open_afresh(talk, "it cannot reopen one")
 
 
@@ -66,7 +68,13 @@ def _open_afresh(talk: Talk, why: str) -> None:
     if talk.link.has_history:
         talk.report(Notice(f"Context was lost: {talk.agent} starts a new conversation, as {why}."))
     talk.link.conversation, talk.link.has_history = None, False
-    talk.request("session/new", cwd=talk.link.launch.cwd, mcpServers=[])
+    _request_session(talk, "session/new")
+
+
+def _request_session(talk: Talk, method: str, **params: object) -> None:
+    launch = talk.link.launch
+    meta = {"_meta": launch.session_meta} if launch.session_meta else {}
+    talk.request(method, **params, cwd=launch.cwd, mcpServers=[], **meta)
 
 
 def _choose_mode(talk: Talk, turn: Turn, opened: schema.Opened) -> None:

@@ -8,9 +8,12 @@ from typing import Annotated
 from msgspec import Meta, Struct, field
 
 from waystation.contracts.agents import Launch
+from waystation.contracts.sessions import Enforcement
+from waystation.plugins.sessions.enforcement import Handover
 from waystation.plugins.sessions.presets import PRESETS, Preset
+from waystation.policy.rules import Rule
 from waystation.policy.settings import HookSettings, Policy
-from waystation.sdk import Refused, suggest
+from waystation.sdk import Refused, Sandbox, suggest
 
 Seconds = Annotated[float, Meta(gt=0, le=86400)]
 
@@ -23,6 +26,9 @@ class AgentSettings(Struct, kw_only=True):
     command_in_title: bool | None = None
     start_timeout: Seconds = 30
     cancel_grace: Seconds = 10
+    sandbox: bool = False
+    network: bool = True
+    writable: list[str] = []
 
     def __post_init__(self) -> None:
         self.protocol = self.protocol.strip().lower()
@@ -36,6 +42,13 @@ class AgentSettings(Struct, kw_only=True):
         for name in self.env:
             if not name or "=" in name:
                 raise ValueError(f"{name!r} in `env` is not the name of a variable.")
+        if not self.network and not self.sandbox:
+            raise ValueError("`network = false` holds only with `sandbox = true`.")
+        for path in self.writable:
+            if not path.startswith(("/", "~")) or "\0" in path or ".." in path.split("/"):
+                raise ValueError(
+                    f"{path!r} in `writable` must begin with `/` or `~`, and have no `..`."
+                )
 
 
 class Settings(Struct):
@@ -71,7 +84,8 @@ class Settings(Struct):
             raise Refused(
                 f"There is no agent {name!r}.", next_step=suggest(name, self.names()), code="config"
             )
-        return Agent(name, self.agents.get(name, AgentSettings()), PRESETS.get(name, Preset()))
+        settings = self.agents.get(name, AgentSettings())
+        return Agent(name, settings, PRESETS.get(name, Preset()), self.policy.denying.rules)
 
 
 @dataclass(frozen=True)
@@ -79,6 +93,16 @@ class Agent:
     name: str
     settings: AgentSettings
     preset: Preset
+    deny_rules: list[Rule]
+
+    @property
+    def command(self) -> list[str]:
+        return list(self.settings.command or self.preset.command)
+
+    @property
+    def how_to_install(self) -> str:
+        check_config = f"Check PATH, or `command` under `[agents.{self.name}]` in the config."
+        return check_config if self.settings.command else self.preset.how_to_install
 
     @property
     def variables(self) -> dict[str, str]:
@@ -88,18 +112,35 @@ class Agent:
             for name, value in self.settings.env.items()
         }
 
+    def handover(self, cwd: str) -> Handover:
+        return self.preset.dialect(self.deny_rules, cwd) if self.preset.dialect else Handover()
+
+    def enforcement(self, cwd: str) -> list[Enforcement]:
+        passed_on = set(self.handover(cwd).rules)
+        lack = "has no rule that means the same" if self.preset.dialect else "takes no deny rules"
+        return [
+            Enforcement(rule, True, f"passed on to {self.name}'s own settings")
+            if rule in passed_on
+            else Enforcement(rule, False, f"enforced only when {self.name} asks: it {lack}")
+            for rule in map(str, self.deny_rules)
+        ]
+
     def launch(self, cwd: str) -> Launch:
-        settings, preset = self.settings, self.preset
+        settings, preset, handover = self.settings, self.preset, self.handover(cwd)
         in_title = settings.command_in_title
-        check_config = f"Check PATH, or `command` under `[agents.{self.name}]` in the config."
+        sandbox = Sandbox([*preset.state, *settings.writable], settings.network)
         return Launch(
             agent=self.name,
-            command=list(settings.command or preset.command),
+            command=[*self.command, *handover.arguments],
             cwd=cwd,
             mode=preset.mode if settings.mode is None else settings.mode or None,
             command_in_title=preset.command_in_title if in_title is None else in_title,
             start_timeout=settings.start_timeout,
             cancel_grace=settings.cancel_grace,
-            how_to_install=check_config if settings.command else preset.how_to_install,
+            how_to_install=self.how_to_install,
             how_to_log_in=preset.how_to_log_in,
+            sandbox=sandbox if settings.sandbox else None,
+            files=handover.files,
+            session_meta=handover.session_meta,
+            denied=handover.rules,
         )

@@ -4,6 +4,8 @@ import sys
 from dataclasses import dataclass, field
 from typing import Any
 
+from waystation.plugins.sessions import enforcement
+
 
 @dataclass(frozen=True)
 class Preset:
@@ -12,6 +14,10 @@ class Preset:
     command_in_title: bool = False
     markdown: bool = True
     json_defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
+    dialect: enforcement.Dialect | None = None
+    """How it takes deny rules for one session, if it does."""
+    state: list[str] = field(default_factory=list)
+    """Where it must write in a sandbox, as in `Sandbox.writable`."""
     how_to_install: str = ""
     how_to_log_in: str = ""
 
@@ -28,12 +34,15 @@ PRESETS = {
     "claude": Preset(
         ["claude-agent-acp"],
         mode="default",
+        dialect=enforcement.claude,
+        state=["${CLAUDE_CONFIG_DIR:-~/.claude}/", "~/.claude.json"],
         how_to_install="Install it with `npm install -g @agentclientprotocol/claude-agent-acp`.",
         how_to_log_in="Run `claude-agent-acp --cli auth login`, or set ANTHROPIC_API_KEY.",
     ),
     "codex": Preset(
         ["codex-acp"],
         mode="workspace-write",
+        state=["${CODEX_HOME:-~/.codex}/"],
         how_to_install="Install it with `npm install -g @agentclientprotocol/codex-acp`.",
         how_to_log_in="Run `codex-acp cli login`.",
     ),
@@ -41,12 +50,21 @@ PRESETS = {
         ["gemini", "--acp"],
         mode="default",
         command_in_title=True,
+        dialect=enforcement.gemini,
+        state=["${GEMINI_CLI_HOME:-~}/.gemini/"],
         how_to_install="Install it with `npm install -g @google/gemini-cli`.",
         how_to_log_in="Run `gemini` once and sign in, or set GEMINI_API_KEY.",
     ),
     "opencode": Preset(
         ["opencode", "acp"],
         json_defaults={"OPENCODE_CONFIG_CONTENT": _OPENCODE_ASKS},
+        dialect=enforcement.opencode,
+        state=[
+            "${XDG_CACHE_HOME:-~/.cache}/opencode/",
+            "${XDG_CONFIG_HOME:-~/.config}/opencode/",
+            "${XDG_DATA_HOME:-~/.local/share}/opencode/",
+            "${XDG_STATE_HOME:-~/.local/state}/opencode/",
+        ],
         how_to_install="Install it with `npm install -g opencode-ai`.",
         how_to_log_in="Run `opencode auth login`.",
     ),

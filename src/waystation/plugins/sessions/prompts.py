@@ -2,6 +2,8 @@
 
 import os
 
+from msgspec.structs import replace
+
 from waystation.contracts.agents import TurnEnd
 from waystation.contracts.gate import Screen, Screened
 from waystation.contracts.sessions import PROMPT_BYTES, Approve, Prompt, RunRef, SessionOpened
@@ -123,7 +125,8 @@ def _keep_environment(step: Step, session: Entry) -> str:
     if session.launch.agent not in settings.names():
         return step.keep_environment(drop=INSIDE_AN_AGENT)
     agent = settings.agent(session.launch.agent)
-    session.launch = agent.launch(session.launch.cwd)
-    return step.keep_environment(
-        add=agent.variables, drop=INSIDE_AN_AGENT, defaults=agent.preset.json_defaults
-    )
+    launch = agent.launch(session.launch.cwd)
+    # What a sandboxed agent has left in its folder and its state must never run outside.
+    session.launch = replace(launch, sandbox=launch.sandbox or session.launch.sandbox)
+    defaults = agent.preset.json_defaults | agent.handover(launch.cwd).json_defaults
+    return step.keep_environment(add=agent.variables, drop=INSIDE_AN_AGENT, defaults=defaults)

@@ -6,6 +6,8 @@ import msgspec
 
 from waystation.contracts.sessions import (
     AgentInfo,
+    CheckEnforcement,
+    Enforcement,
     ListAgents,
     ListSessions,
     Run,
@@ -58,14 +60,20 @@ def list_agents(view: View, query: ListAgents) -> list[AgentInfo]:
         AgentInfo(
             name=agent.name,
             protocol=agent.settings.protocol,
-            command=(launch := agent.launch(cwd="")).command,
+            command=agent.command,
             path=agent.variables.get("PATH"),
             configured=agent.name in settings.agents,
             default=agent.name == settings.default_agent,
-            how_to_install=launch.how_to_install,
+            how_to_install=agent.how_to_install,
+            sandbox=agent.settings.sandbox,
         )
         for agent in agents
     ]
+
+
+@plugin.answers(CheckEnforcement)
+def check_enforcement(view: View, query: CheckEnforcement) -> list[Enforcement]:
+    return view.settings(Settings).agent(query.agent).enforcement(query.cwd)
 
 
 def _summary(session: Entry) -> Session:
