@@ -1,6 +1,15 @@
 """The product's topics and phases. Data only: importing a contract starts nothing."""
 
-from waystation.contracts import agents, audit, gate, hooks, sessions, station, transcript
+from waystation.contracts import (
+    agents,
+    audit,
+    exporters,
+    gate,
+    hooks,
+    sessions,
+    station,
+    transcript,
+)
 from waystation.kernel.facts import Fact, Meta, Outcome
 
 __all__ = [
@@ -9,6 +18,7 @@ __all__ = [
     "Outcome",
     "agents",
     "audit",
+    "exporters",
     "gate",
     "hooks",
     "sessions",

@@ -41,6 +41,7 @@ COMMANDS = {
         "station": ("station:station", "start, stop, restart, status or logs of the daemon"),
         "serve": ("station:serve", "Run the station in the foreground"),
         "doctor": ("doctor:doctor", "Check the config, agents, journal and leftovers"),
+        "outbox": ("outbox:outbox", "ls what exporters are owed; retry or drop dead letters"),
         "call": ("topics:call", "Send any command or query by its topic"),
     },
 }
