@@ -29,10 +29,11 @@ def prompt(step: Step, ask: Prompt) -> Deferred[RunRef]:
     """The prompt takes its place in the queue now, but is in no fact until it has passed."""
     _check_text(ask.prompt)
     session = _reopen(step, ask, ask.session) if ask.session is not None else _open(step, ask)
+    loosest = _loosest(step)  # Before the change: this may be the caller's own session.
     session.approve = ask.approve or session.approve
-    if _LOOSENESS.index(session.approve) > _LOOSENESS.index(_loosest(step)):
+    if _LOOSENESS.index(session.approve) > _LOOSENESS.index(loosest):
         raise Refused(
-            f"An agent that runs with `--approve {_loosest(step)}` cannot have a session run "
+            f"An agent that runs with `--approve {loosest}` cannot have a session run "
             f"with `--approve {session.approve}`.",
             next_step="Leave the flag out, or ask the user.",
         )
