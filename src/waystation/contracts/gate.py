@@ -64,22 +64,26 @@ class Screened(Struct, frozen=True):
     text: str = ""
     """What may be passed on: empty unless the outcome is `succeeded`."""
     reason: str = ""
+    altered: bool = False
+    """Hooks have refused or changed it."""
 
 
 class Screen(Command[Screened], kw_only=True):
     """Pass a whole prompt or reply through its hooks."""
 
     topic = "gate.screen"
+    confidential = True
     session: str
     run: str | None
     phase: Literal["prompt", "reply"]
     text: str
 
 
-class Conclude(Command[None], kw_only=True):
+class Conclude(Command[Screened], kw_only=True):
     """A call has ended, or its turn has. The reply comes once that is on record."""
 
     topic = "gate.conclude"
+    confidential = True
     session: str
     run: str | None
     call: ToolCall
@@ -208,6 +212,8 @@ class Judgement(Struct, frozen=True):
     rules: list[str]
     why: str
     remember: list[str] = []
+    needs_person: bool = False
+    """A deny rule could not be ruled out, so `--approve all` does not settle it."""
 
 
 class Check(Query[Judgement], kw_only=True):

@@ -80,6 +80,7 @@ class Transform(Command[Rewrite], kw_only=True):
     """Before the freeze: may change the value."""
 
     topic = "hook.transform"
+    confidential = True
     use: str
     occasion: Occasion
     value: Any
@@ -94,6 +95,7 @@ class Guard(Command[Ruling], kw_only=True):
     """On the frozen value: may only tighten. There is no way to say "allow"."""
 
     topic = "hook.guard"
+    confidential = True
     use: str
     occasion: Occasion
     value: Any
@@ -104,6 +106,7 @@ class Audit(Command[None], kw_only=True):
     """On the frozen value and what became of it: may only record."""
 
     topic = "hook.audit"
+    confidential = True
     use: str
     occasion: Occasion
     value: Any

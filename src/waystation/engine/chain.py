@@ -1,7 +1,7 @@
 """Verifying the audit chain, on a connection of its own so that a thread may do it."""
 
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import msgspec
@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from waystation.engine import fact_rows
 from waystation.kernel import seals
-from waystation.kernel.facts import FactFilter
+from waystation.kernel.facts import Fact, FactFilter
 
 HEAD = (("", "chain"), "head")
 """Where state notes the last link, which shows when records are cut off the chain's end."""
@@ -36,31 +36,53 @@ class Verification(Struct, frozen=True):
 
 def verify(path: Path, kept_head: str | None = None) -> Verification:
     """With `kept_head`, the chain must also pass through a head that was noted elsewhere."""
+    sound, kept_seen = Head(), kept_head in (None, seals.GENESIS)
     with closing(sqlite3.connect(path, isolation_level=None)) as db:
-        db.execute("BEGIN")  # One snapshot, while the station goes on writing.
-        row = db.execute(
-            "SELECT value FROM state WHERE owner = ? AND name = ? AND key = ?", (*HEAD[0], HEAD[1])
-        ).fetchone()
-        noted, sound = Head.read(row and row[0]), Head()
-        kept_seen = kept_head in (None, seals.GENESIS)
-        for fact in fact_rows.select(db, FactFilter(sealed=True)):
-            seal, link = fact.seal, sound.link + 1
-            assert seal
-            if seal.link != link:
-                return _broken(sound, f"Record {link} is missing, before fact {fact.seq}.")
-            if seal.digest != seals.digest_payload(str(seal.salt), bytes(fact.payload)):
-                return _broken(sound, f"Record {link} (fact {fact.seq}) is altered: its payload.")
-            if seal.hash != seals.hash_link(sound.hash, link, fact, seal.digest):
-                return _broken(sound, f"Record {link} (fact {fact.seq}) is altered: its envelope.")
-            sound = Head(link, seal.hash)
-            kept_seen |= seal.hash == kept_head
-    if noted.link > sound.link:
-        return _broken(sound, f"Record {sound.link + 1} is missing, at the chain's end.")
+        db.text_factory = lambda text: text.decode(errors="surrogateescape")
+        try:
+            db.execute("BEGIN")  # One snapshot, while the station goes on writing.
+            for fact in fact_rows.select(db, FactFilter(sealed=True)):
+                if flaw := _flaw(sound, fact):
+                    return _broken(sound, flaw)
+                assert fact.seal
+                sound = Head(sound.link + 1, fact.seal.hash)
+                kept_seen |= sound.hash == kept_head
+            noted = _noted_head(db)
+        except sqlite3.DatabaseError as error:
+            return _broken(sound, f"cannot be read: {error}")
+    if noted and noted.link > sound.link:
+        return _broken(sound, "is missing, at the chain's end")
     if noted != sound or not kept_seen:
-        problem = "The chain does not lead through the head that was noted. It was rewritten."
+        whose = "that the journal noted" if kept_seen else "that you gave"
+        problem = f"The chain does not lead through the head {whose}: it was rewritten or cut."
         return Verification(False, 0, sound.hash, problem)
     return Verification(True, sound.link, sound.hash)
 
 
-def _broken(sound: Head, problem: str) -> Verification:
-    return Verification(False, sound.link, sound.hash, problem, sound.link + 1)
+def _flaw(sound: Head, fact: Fact) -> str | None:
+    """Why the fact is not the next record. A column that was tampered with may hold any type."""
+    seal, link = fact.seal, sound.link + 1
+    assert seal
+    if seal.link != link:
+        return f"is missing or out of place, before fact {fact.seq}"
+    with suppress(TypeError, ValueError):
+        if seal.hash == seals.hash_link(sound.hash, link, fact, seal.digest):
+            salt = str(seal.salt).encode(errors="replace").decode()
+            is_whole = seal.digest == seals.digest_payload(salt, bytes(fact.payload))
+            return None if is_whole else f"(fact {fact.seq}) is altered: its payload"
+    return f"(fact {fact.seq}) is altered: its envelope"
+
+
+def _noted_head(db: sqlite3.Connection) -> Head | None:
+    row = db.execute(
+        "SELECT value FROM state WHERE owner = ? AND name = ? AND key = ?", (*HEAD[0], HEAD[1])
+    ).fetchone()
+    try:
+        return Head.read(row and row[0])
+    except (TypeError, ValueError, msgspec.DecodeError):
+        return None
+
+
+def _broken(sound: Head, flaw: str) -> Verification:
+    link = sound.link + 1
+    return Verification(False, sound.link, sound.hash, f"Record {link} {flaw}.", link)

@@ -97,11 +97,12 @@ class Journal:
             return
         with self._db as db:
             db.execute("BEGIN IMMEDIATE")
-            db.execute(_DELETE, (*SHRED[0], SHRED[1]))
             rows = db.execute("SELECT * FROM state").fetchall()
             db.execute("DELETE FROM state")
             db.executemany(_PUT, rows)
-        self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)")
+        if self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+            raise sqlite3.OperationalError("another program is reading it")
+        self._db.execute(_DELETE, (*SHRED[0], SHRED[1]))  # Only now is the old log gone.
 
     def damage(self) -> list[str]:
         """What SQLite's own check finds. It has its own connection, so a thread may run it."""

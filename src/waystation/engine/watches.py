@@ -35,7 +35,7 @@ class Watches:
         """Facts of these phases have just been committed."""
         for key, watch in list(self._armed.items()):
             if any(phase in phases for phase in watch.wanted.phases or phases):
-                self._ring(key, watch)
+                self._arm(key, watch)
 
     def _arm(self, key: str, watch: Watch) -> None:
         self._armed[key] = watch

@@ -77,6 +77,9 @@ class Registry:
             )
         return self._topics[name]
 
+    def is_confidential(self, name: str) -> bool:
+        return name in self._topics and self._topics[name].payload.confidential
+
     def subscribers(self, payload: Message) -> list[str]:
         """Every plugin whose offer covers the payload: highest rank first, then by name."""
         return [name for name, offer in self._offers[payload.topic] if offer.covers(payload)]

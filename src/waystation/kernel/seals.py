@@ -17,7 +17,8 @@ def digest_payload(salt: str, payload: bytes) -> str:
 def hash_link(previous: str, link: int, fact: Fact, payload_digest: str) -> str:
     meta = msgspec.structs.astuple(fact.meta)
     envelope = [previous, link, fact.seq, f"{fact.time:.6f}", fact.phase, fact.outcome, *meta]
-    return hashlib.sha256(msgspec.json.encode([*envelope, payload_digest])).hexdigest()
+    covered = [*envelope, fact.subject, payload_digest]
+    return hashlib.sha256(msgspec.json.encode(covered)).hexdigest()
 
 
 def seal(previous: str, link: int, fact: Fact) -> Seal:

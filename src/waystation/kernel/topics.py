@@ -16,6 +16,8 @@ Kind = Literal["command", "query", "event"]
 
 class Message(Struct, forbid_unknown_fields=True):
     topic: ClassVar[str]
+    confidential: ClassVar[bool] = False
+    """For a command or event: no dead letter, log or error may repeat what it carries."""
 
 
 class Command(Message, Generic[R]):

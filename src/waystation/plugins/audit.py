@@ -4,9 +4,9 @@ import msgspec
 
 from waystation import sdk
 from waystation.contracts.audit import ShowTrace, Span, Trace
-from waystation.contracts.gate import Decision
+from waystation.contracts.gate import Decision, TextDecision
 from waystation.contracts.sessions import RunQueued, SessionOpened
-from waystation.sdk import Plugin, Refused, RequestAccepted, View
+from waystation.sdk import Meta, Plugin, Refused, RequestAccepted, View
 
 plugin = Plugin("audit")
 
@@ -15,7 +15,7 @@ TITLE_CHARACTERS = 200
 
 @plugin.answers(ShowTrace)
 def show_trace(view: View, query: ShowTrace) -> Trace:
-    found = view.locate(query.id)
+    found = view.locate(query.id) or view.locate(query.id.lower())
     if not found:
         raise Refused(
             f"Nothing with the id {query.id[:80]!r} was found.",
@@ -25,8 +25,17 @@ def show_trace(view: View, query: ShowTrace) -> Trace:
     if len(found) > 1:
         message = f"More than one id begins with {query.id!r}: {', '.join(found)}."
         raise Refused(message, next_step="Give more of the id.", code="invalid")
-    [meta] = found.values()
-    return Trace(meta.trace, [_describe(span) for span in view.spans(meta.trace)], meta.span)
+    [(whole, meta)] = found.items()
+    spans = [_describe(span) for span in view.spans(meta.trace)]
+    return Trace(meta.trace, spans, _span_of(whole, meta, spans))
+
+
+def _span_of(whole: str, latest: Meta, spans: list[Span]) -> str:
+    """The id's latest fact may lie in any span below the one that stands for it."""
+    if whole == latest.trace:
+        return spans[0].span
+    wanted = (latest.run or whole) if whole == latest.conversation else whole
+    return next((span.span for span in reversed(spans) if span.id == wanted), latest.span)
 
 
 def _describe(span: sdk.Span) -> Span:
@@ -37,7 +46,7 @@ def _describe(span: sdk.Span) -> Span:
         SessionOpened.phase: meta.conversation,
         RunQueued.phase: meta.run,
     }
-    decided = last.phase == Decision.phase
+    decided = last.phase in (Decision.phase, TextDecision.phase)
     titles = (said.get(key) for key in ("title", "prompt", "topic", "agent", "of"))
     remarks = [
         said.get("reason"),

@@ -1,6 +1,7 @@
 """The one registry of hooks, and what each kind's answer or failure means."""
 
 import os
+import re
 from collections.abc import Mapping
 from typing import Any, Literal
 
@@ -12,6 +13,8 @@ from waystation.policy.redactor import redact
 from waystation.policy.settings import HookSettings
 
 _STRICTNESS = ("pass", "ask", "deny")
+REASON_CHARACTERS = 500
+QUOTE_CHARACTERS = 6
 
 
 class Hook(Struct, frozen=True):
@@ -33,7 +36,12 @@ def hooks_for(
 
 
 def in_scope(hook: HookSettings, agent: str, cwd: str) -> bool:
-    here = any(f"{cwd}/".startswith(os.path.join(os.path.normpath(f), "")) for f in hook.folders)
+    """A folder counts as written and as resolved, so no other name for it escapes its hooks."""
+    here = any(
+        f"{resolve(cwd)}/".startswith(os.path.join(resolve(folder), ""))
+        for resolve in (os.path.normpath, os.path.realpath)
+        for folder in hook.folders
+    )
     return (not hook.agents or agent in hook.agents) and (not hook.folders or here)
 
 
@@ -51,6 +59,17 @@ def run_built_in(hook: Hook, value: Any) -> Rewrite | Ruling | None:
     if hook.settings.kind == "transformer":
         return Rewrite(redacted)
     return Ruling() if redacted == value else Ruling("deny", "it holds a secret")
+
+
+def without_quotes(reason: str, value: Any) -> str:
+    """A hook's reason goes on record, so what it repeats of a text is left out."""
+    reason = reason[:REASON_CHARACTERS]
+    if not (reason and value and isinstance(value, str)):
+        return reason
+    size = min(QUOTE_CHARACTERS, len(value))
+    starts = [at for at in range(len(reason) - size + 1) if reason[at : at + size] in value]
+    quoted = {at + offset for at in starts for offset in range(size)}
+    return re.sub("…+", "…", "".join("…" if at in quoted else c for at, c in enumerate(reason)))
 
 
 class Standing(Struct):

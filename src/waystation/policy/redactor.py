@@ -22,13 +22,14 @@ _SECRETS = re.compile(
     """,
     re.VERBOSE | re.ASCII,
 )
-# These keep their first group, so that a reader can tell what was there.
+# These keep their group, so that a reader can tell what was there.
 _LABELLED = re.compile(
     r"""
     (  (?i:bearer)\ (?=[\w.~+/-]{20})
-     | ://[^\s:/@]{1,64}:(?=[^\s/@]{1,256}@)
-     | (?:SECRET|TOKEN|PASSWORD|API_KEY|ACCESS_KEY)[A-Z_]{0,20}\ ?[=:]\ ?["']?(?=[\w.~+/-]{8})
-    )[^\s"'@]+
+     | (?:SECRET|TOKEN|PASSWORD|API_KEY|ACCESS_KEY)[A-Z_]{0,20}["']?\ ?[=:]\ ?["']?
+       (?=[\w.~+/-][^\s"']{7})
+    )[^\s"']+
+    | (://[^\s:/@]{0,64}:)[^\s/@]{1,256}(?=@)
     """,
     re.VERBOSE | re.ASCII,
 )
@@ -44,4 +45,4 @@ def redact(value: Any, patterns: Sequence[str] = ()) -> Any:
         return value
     for pattern in patterns:
         value = re.sub(pattern, lambda found: MARK if found[0] else "", value)
-    return _LABELLED.sub(rf"\1{MARK}", _SECRETS.sub(MARK, value))
+    return _LABELLED.sub(rf"\1\2{MARK}", _SECRETS.sub(MARK, value))

@@ -59,13 +59,20 @@ class HookSettings(Struct, kw_only=True):
         if not all(map(os.path.isabs, self.folders)):
             raise ValueError("`folders` must be absolute paths.")
         if isinstance(self.command, str):
-            self.command = [os.path.expanduser(word) for word in shlex.split(self.command)]
+            try:
+                self.command = [os.path.expanduser(word) for word in shlex.split(self.command)]
+            except ValueError as error:
+                raise ValueError(f"`command` cannot be split into words: {error}.") from None
         if self.use == "redact":
             self._settle_redactor()
+        elif self.patterns:
+            raise ValueError('`patterns` are only for the redactor, `use = "redact"`.')
         if self.use == "command" and not self.command:
             raise ValueError('a hook needs a `command`, or `use = "redact"`.')
         if self.kind is None or not self.phases:
             raise ValueError("a hook needs a `kind` and its `phases`.")
+        if not self.required and self.kind != "auditor":
+            raise ValueError("only an auditor can be `required = false`.")
         for phase in self.phases:
             if self.kind not in KINDS_BY_PHASE[phase]:
                 raise ValueError(

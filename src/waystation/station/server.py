@@ -16,7 +16,7 @@ from waystation.engine.steps import Client
 from waystation.home import short_path
 from waystation.kernel import limits, wire
 from waystation.kernel.errors import Refused, StillRunning, WaystationError
-from waystation.kernel.facts import FactFilter, new_id
+from waystation.kernel.facts import Fact, FactFilter, new_id
 from waystation.kernel.staging import Packet
 from waystation.station.callers import Peer, identify
 from waystation.station.keepers import Authority
@@ -182,11 +182,22 @@ class Server:
         page: list[bytes] = []
         size = 0
         for fact in self._engine.journal.facts(wanted):
-            page.append(msgspec.json.encode(fact))
+            page.append(_for_export(fact) if wanted.sealed else msgspec.json.encode(fact))
             size += len(page[-1])
             if size >= PAGE_BYTES or len(page) >= PAGE_FACTS:
                 return page, fact.seq
         return page, max(wanted.after, self._engine.journal.head)
+
+
+def _for_export(fact: Fact) -> bytes:
+    """Adds the payload as the very text that was sealed, which no JSON library would reproduce."""
+    text = bytes(fact.payload).decode(errors="replace")
+    try:
+        payload = msgspec.json.decode(text)
+    except (msgspec.DecodeError, RecursionError):
+        payload = None  # Tampered with. The text still shows how.
+    fields = msgspec.structs.asdict(fact)
+    return msgspec.json.encode(fields | {"payload": payload, "payload_text": text})
 
 
 def _error_frame(error: WaystationError) -> bytes:

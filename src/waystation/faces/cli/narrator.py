@@ -49,6 +49,9 @@ class Narrator:
                 screen.say(payload["text"], "yellow")
             case "alert.raised":
                 screen.say(f"Alert: {payload['text']}", "red")
+            case "text.decided" if payload["of"] == "tool.result":
+                if fact["outcome"] != "succeeded":
+                    screen.say(f"A tool's result was withheld: {payload['reason']}.", "yellow")
             case "approval.decided":
                 self._decided(fact["outcome"], payload)
             case "run.queued":

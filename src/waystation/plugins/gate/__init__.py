@@ -10,6 +10,7 @@ from waystation.contracts.sessions import TermsChanged
 from waystation.plugins.gate import calls, observers, passages, rules, texts
 from waystation.plugins.gate.book import CLEARANCES, PASSAGES, REMEMBERED, TERMS, Passage
 from waystation.plugins.gate.manifest import plugin
+from waystation.policy.hooks import without_quotes
 from waystation.sdk import Configured, Failure, Step
 
 __all__ = ["plugin", "rules"]
@@ -35,14 +36,22 @@ def apply_config(step: Step, note: Configured) -> None:
 def take_answer(
     step: Step, note: passages.HookNote, answer: Rewrite | Ruling | Failure | None
 ) -> None:
-    passage = step.state[PASSAGES].get(note.passage)
-    if passage and passages.take(step, passage, note, answer):
+    if (passage := step.state[PASSAGES].get(note.passage)) is None:
+        return
+    if isinstance(answer, Ruling):
+        answer = Ruling(answer.verdict, without_quotes(answer.reason, passage.standing.value))
+    elif isinstance(answer, Failure):
+        answer = Failure(answer.code, without_quotes(answer.message, passage.standing.value))
+    if passages.take(step, passage, note, answer):
         _proceed(step, passage)
 
 
 @plugin.on(passages.Overdue)
 def time_out(step: Step, note: passages.Overdue) -> None:
-    take_answer(step, note, Failure("failed", f"it did not answer within {note.seconds:g} s"))
+    passage = step.state[PASSAGES].get(note.passage)
+    silence = Failure("failed", f"it did not answer within {note.seconds:g} s")
+    if passage and passages.take(step, passage, note, silence):
+        _proceed(step, passage)
 
 
 def _proceed(step: Step, passage: Passage) -> None:

@@ -133,11 +133,11 @@ def _weigh(step: Step, passage: Passage) -> None:
     """The strictest of the Guards and the rules counts. What is left open, the session settles."""
     standing, judgement = passage.standing, _judge(step, passage)
     approve = terms_of(step, passage.session).approve
+    if judgement.needs_person and approve == "all":
+        approve = "ask"
     rule = ", ".join(judgement.rules) or None
-    if standing.verdict == "ask":
-        judgement = (
-            judgement if judgement.verdict == "deny" else Judgement("ask", [], standing.reason)
-        )
+    if standing.verdict == "ask" and judgement.verdict != "deny" and not judgement.needs_person:
+        judgement = Judgement("ask", [], standing.reason)
     if standing.verdict == "deny":
         ruled = Ruled("denied", standing.by, reason=standing.reason)
     elif denial := _denial_by_rule(judgement):

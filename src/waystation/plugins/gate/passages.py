@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 
 from waystation.contracts.hooks import (
+    AFTER_THE_EFFECT,
     Audit,
     Guard,
     Kind,
@@ -14,7 +15,7 @@ from waystation.contracts.hooks import (
     Transform,
 )
 from waystation.contracts.sessions import Terms
-from waystation.plugins.gate.book import PASSAGES, Passage, terms_of
+from waystation.plugins.gate.book import PASSAGES, Passage, Ruled, terms_of
 from waystation.plugins.gate.manifest import settings
 from waystation.policy.hooks import Hook, hooks_for, run_built_in
 from waystation.sdk import Failure, Note, Step
@@ -118,14 +119,18 @@ def _call(step: Step, passage: Passage, hook: Hook) -> None:
         guard = Guard(use=use, occasion=about, value=value, digest=passage.digest)
         step.call(guard, then=Guarded(*names))
     else:
-        assert passage.ruled
+        ruled, standing = passage.ruled, passage.standing
+        assert ruled
+        is_stopped = standing.verdict == "deny" and hook.phase not in AFTER_THE_EFFECT
+        if ruled.outcome == "succeeded" and is_stopped:  # By an earlier Auditor's failure.
+            ruled = Ruled("denied", standing.by)
         audit = Audit(
             use=use,
             occasion=about,
             value=value,
             digest=passage.digest,
-            outcome=passage.ruled.outcome,
-            by=passage.ruled.by,
+            outcome=ruled.outcome,
+            by=ruled.by,
         )
         step.call(audit, then=Audited(*names))
     step.set_timer(passage.id, timeout, Overdue(*names, timeout))

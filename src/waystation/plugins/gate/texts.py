@@ -39,7 +39,7 @@ def screen(step: Step, ask: Screen) -> Deferred[Screened]:
 
 
 @plugin.handles(Conclude)
-def conclude(step: Step, ask: Conclude) -> Deferred[None]:
+def conclude(step: Step, ask: Conclude) -> Deferred[Screened]:
     call = ask.call
     passage = _begin(step, ask, "tool.result", call.output, step.defer(ask))
     clearance = step.state[CLEARANCES].pop(f"{ask.session}/{call.id}")
@@ -100,8 +100,9 @@ def _outcome(standing: Standing) -> Outcome:
 def _finish(step: Step, passage: Passage) -> None:
     standing, call, outcome = passage.standing, passage.call, _outcome(passage.standing)
     text = standing.value if outcome == "succeeded" else ""
+    altered = outcome != "succeeded" or passage.digest != passage.original
     with passages.inside(step, passage):
-        if outcome != "succeeded" or passage.digest != passage.original:
+        if altered:
             decision = TextDecision(
                 of=passage.phase,
                 by=standing.by or "transformers",
@@ -121,7 +122,7 @@ def _finish(step: Step, passage: Passage) -> None:
                 unaudited=standing.unaudited,
             )
             step.record(ended, passage.ruled.outcome)
-    step.reply(passage.owed, None if call else Screened(outcome, text, standing.reason))
+    step.reply(passage.owed, Screened(outcome, text, standing.reason, altered))
     passages.close(step, passage)
 
 

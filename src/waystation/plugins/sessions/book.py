@@ -14,6 +14,8 @@ class OpenRun(Struct):
     cancellers: list[Deferred[None]] = []
     end: TurnEnd | None = None
     """Set when the turn has ended. The run ends once the gate has seen all that it said."""
+    refusal: TurnEnd | None = None
+    """Set when hooks have refused its reply."""
 
 
 class Entry(Struct, kw_only=True):
@@ -37,6 +39,8 @@ class Entry(Struct, kw_only=True):
     holds_replies: bool = False
     holds_results: bool = False
     """Hooks need these whole. Settled when a run starts, so that no run is half held."""
+    withheld: bool = False
+    """Hooks have refused or changed something that the agent said, and may say again."""
     at_the_gate: int = 0
     """Replies and ended calls that the gate has yet to answer for."""
     closers: list[Deferred[None]] = []

@@ -55,22 +55,21 @@ def deliver_reply(step: Step, note: transcript.ReplyScreened, screened: Screened
     session = step.state[SESSIONS][note.session]
     session.at_the_gate -= 1
     if isinstance(screened, Failure):
-        screened = Screened("failed", reason=str(screened))
+        screened = Screened("failed", reason=str(screened), altered=True)
+    session.withheld |= screened.altered
     run = session.active
     if screened.outcome == "succeeded" or note.thought or not (run and run.id == note.run):
         transcript.deliver(step, note, screened)
-    elif run.end:
-        reason = f"The reply was withheld: {screened.reason}."
-        # A turn that went wrong keeps its own outcome, but not words that may quote the reply.
-        outcome = screened.outcome if run.end.outcome == "succeeded" else run.end.outcome
-        run.end = msgspec.structs.replace(run.end, outcome=outcome, reason=reason)
+    else:
+        run.refusal = TurnEnd(screened.outcome, f"The reply was withheld: {screened.reason}.")
     move_on(step, session)
 
 
 @plugin.after(Conclude, transcript.Concluded)
-def note_concluded(step: Step, note: transcript.Concluded, result: Failure | None) -> None:
+def note_concluded(step: Step, note: transcript.Concluded, result: Screened | Failure) -> None:
     session = step.state[SESSIONS][note.session]
     session.at_the_gate -= 1
+    session.withheld |= session.holds_results if isinstance(result, Failure) else result.altered
     move_on(step, session)
 
 
@@ -140,12 +139,23 @@ def move_on(step: Step, session: Entry) -> None:
     if session.at_the_gate:
         return
     if session.active and session.active.end:
-        _end(step, session.active, session.active.end)
+        _end(step, session.active, _fit_to_tell(session, session.active, session.active.end))
         session.active = None
     if session.active is None and session.dismissed and not session.closed:
         _finish_closing(step, session)
     elif session.active is None:
         _start_next(step, session)
+
+
+def _fit_to_tell(session: Entry, run: OpenRun, end: TurnEnd) -> TurnEnd:
+    """A turn that went wrong keeps its outcome, but not an error or stderr that may be a quote."""
+    if run.refusal:
+        outcome = run.refusal.outcome if end.outcome == "succeeded" else end.outcome
+        return msgspec.structs.replace(end, outcome=outcome, reason=run.refusal.reason)
+    if session.withheld and end.outcome in ("failed", "indeterminate"):
+        reason = "The details are withheld, as they may quote text that hooks have held back."
+        return msgspec.structs.replace(end, reason=reason)
+    return end
 
 
 def _start_next(step: Step, session: Entry) -> None:
@@ -180,6 +190,8 @@ def _end(step: Step, run: OpenRun, end: TurnEnd) -> None:
 
 def _finish_closing(step: Step, session: Entry) -> None:
     session.closed = True
+    if session.withheld:
+        step.shred()  # Again: the adapter kept the end of the agent's stderr until now.
     with step.within(session.span):
         step.record(SessionClosed(), "succeeded")
     step.close_span(session.span)

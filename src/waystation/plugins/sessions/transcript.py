@@ -7,6 +7,7 @@ from waystation.contracts.agents import Report
 from waystation.contracts.gate import Conclude, Screen, Screened
 from waystation.contracts.sessions import Worker
 from waystation.contracts.transcript import (
+    Diagnostic,
     Mode,
     Notice,
     Text,
@@ -62,8 +63,13 @@ def take(step: Step, session: Entry, report: Report) -> None:
                     step.state[HELD][session.next_key()] = Held(update)
                     continue
                 case ToolCall():
-                    _take_call(step, session, run, update)
+                    # Between turns, the gate's decision goes below the last run, so this does too.
+                    with step.within(run.span if run else step.meta.span):
+                        _take_call(step, session, run, update)
                     continue
+                case Diagnostic(text) if session.holds_replies or session.holds_results:
+                    # It may be a piece of either, such as a line that was cut short.
+                    update = Diagnostic(f"[{len(text)} characters that hooks have not seen]\n")
                 case WorkerUp(pid, keeper_pid):
                     session.worker = Worker(pid, keeper_pid)
                 case WorkerDown():
