@@ -1,0 +1,86 @@
+"""Refused text is nowhere: not on a screen, not with an Observer, not in the home's bytes."""
+
+import json
+import sys
+
+import pytest
+
+from tests.support.world import until
+
+MARK = "XYZZYPLUGH"
+# Neither the config nor a script may spell the mark out, as both are kept.
+GUARD = """
+import json, sys
+value = json.load(sys.stdin)["value"]
+if (at := value.find("XYZZY" + "PLUGH")) >= 0:
+    print(value[at:at + 99], file=sys.stderr)
+    print(json.dumps({"verdict": "deny", "reason": "found " + value[at:at + 99]}))
+"""
+CONFIG = f"""
+[hooks.guard]
+kind = "guard"
+phases = ["prompt", "reply", "tool.result"]
+timeout = 100
+command = {json.dumps([sys.executable, "-S", "-c", GUARD])}
+[hooks.observer]
+kind = "observer"
+phases = ["prompt", "reply"]
+command = ["sh", "-c", "cat >> observed"]
+"""
+# Calls stay open between the pieces, so that rows which live on share pages with those that go.
+SCRIPT = """
+mark = "XYZZY" + "PLUGH"
+for n in range(300):
+    text = (mark + " ") * (1 + n * 37 % 90) * (40 if n % 50 == 0 else 1)
+    block = {"type": "text", "text": text}
+    content = [{"type": "content", "content": block}]
+    SEND
+    update("tool_call", toolCallId=f"{n * 7919 % 1000}", title="t" * (n % 200))
+    if n == 150:
+        print(text, file=sys.stderr, flush=True)
+        raw(text.encode() + b"\\n")
+        update("plan", entries=[])
+        hold("go")
+"""
+SENDS = {
+    "reply": "say(text)",
+    "thought": 'update("agent_thought_chunk", content=block)',
+    "result": 'update("tool_call", toolCallId=f"r{n % 3}", content=content)',
+}
+
+
+def holders(world):
+    files = (path for path in world.home.rglob("*") if path.is_file())
+    return [path.name for path in files if MARK.encode() in path.read_bytes()]
+
+
+def assert_gone(world, session, shown):
+    world.run("say('harmless')", "--session", session)
+    observed = world.root / "user/observed"
+    until(lambda: observed.exists() and '"text":"harmless"' in observed.read_text())
+    assert "denied" in [fact["outcome"] for fact in world.facts("text.decided")]
+    assert MARK not in str([shown, world.facts(), world.show(session), observed.read_text()])
+    world.cli("close", session)
+    world.cli("station", "stop")
+    assert holders(world) == []
+
+
+@pytest.mark.parametrize("kind", SENDS)
+def test_refused_output_is_nowhere_though_the_station_died_in_the_middle(world, kind):
+    world.configure(more=CONFIG)
+    face = world.spawn("run", SCRIPT.replace("SEND", SENDS[kind]))
+    until(lambda: world.facts("plan.updated"))
+    assert any(name.startswith("journal") for name in holders(world))
+    world.kill_station()
+    world.release("go")
+    shown = face.communicate()
+    assert "withheld" in "".join(shown)
+    assert_gone(world, world.json("ls")[0]["id"], shown)
+
+
+def test_a_refused_prompt_is_nowhere_though_the_station_died_after_it(world):
+    world.configure(more=CONFIG)
+    refused = world.run(f"# {MARK}\n" * 50_000, status=1)
+    world.kill_station()
+    assert_gone(world, refused["session"], refused)
+    assert MARK not in str(world.received())
