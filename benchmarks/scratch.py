@@ -1,4 +1,4 @@
-"""A throwaway station whose default agent is the flooding one."""
+"""A throwaway station whose default agent is the flooding one, unless another is given."""
 
 import json
 import sys
@@ -8,11 +8,12 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from benchmarks import flooding_agent
+from benchmarks import asking_agent, flooding_agent
 from waystation import Client
 from waystation.contracts.sessions import SessionDetail, Worker
 
 AGENT = [sys.executable, "-I", "-S", flooding_agent.__file__]
+ASKING_AGENT = [sys.executable, "-I", "-S", asking_agent.__file__]
 PATIENCE = 120
 
 
@@ -35,12 +36,12 @@ class Scratch:
 
 
 @contextmanager
-def scratch_station() -> Iterator[Scratch]:
+def scratch_station(agent: list[str] = AGENT, more_config: str = "") -> Iterator[Scratch]:
     # /tmp is often in memory, where a sync would cost nothing.
     with tempfile.TemporaryDirectory(prefix="waystation-bench-", dir="/var/tmp") as folder:
         home = Path(folder)
-        config = f'default_agent = "flood"\n[agents.flood]\ncommand = {json.dumps(AGENT)}\n'
-        (home / "config.toml").write_text(config)
+        config = f'default_agent = "bench"\n[agents.bench]\ncommand = {json.dumps(agent)}\n'
+        (home / "config.toml").write_text(config + more_config)
         with Client(home, autostart=True) as client:
             try:
                 yield Scratch(home, client)

@@ -18,6 +18,8 @@ class Sandbox(Struct, frozen=True):
     One that is missing is made if it ends in `/`, and otherwise left out.
     """
     network: bool = True
+    nests: bool = False
+    """It makes sandboxes of its own. Root cannot without a capability, so it appears as nobody."""
 
 
 class WorkerSpec(Struct, frozen=True):

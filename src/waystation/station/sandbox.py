@@ -15,6 +15,7 @@ PROBE_SECONDS = 20
 
 _PRIVATE_FILES = Path("/run/waystation")
 _ISOLATION = ["--unshare-all", "--cap-drop", "ALL", "--ro-bind", "/", "/"]
+_AS_NOBODY = ["--unshare-user", "--uid", "65534", "--gid", "65534"]
 _VARIABLE = re.compile(r"\$\{(\w+):-([^}]*)\}")
 
 Mount = tuple[Path, list[str]]
@@ -77,6 +78,7 @@ def _walls(
         _find_bwrap(writable),
         *_ISOLATION,
         *(["--share-net"] if sandbox.network else []),
+        *(_AS_NOBODY if sandbox.nests and os.geteuid() == 0 else []),
         *(word for _, words in mounts for word in words),
         *("--setenv", "TMPDIR", "/tmp", "--unsetenv", "XDG_RUNTIME_DIR", "--chdir", spec.cwd),
     ]

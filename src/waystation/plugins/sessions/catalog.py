@@ -128,7 +128,8 @@ class Agent:
     def launch(self, cwd: str) -> Launch:
         settings, preset, handover = self.settings, self.preset, self.handover(cwd)
         in_title = settings.command_in_title
-        sandbox = Sandbox([*preset.state, *settings.writable], settings.network)
+        writable = [*preset.state, *settings.writable]
+        sandbox = Sandbox(writable, settings.network, nests=preset.has_own_sandbox)
         return Launch(
             agent=self.name,
             command=[*self.command, *handover.arguments],

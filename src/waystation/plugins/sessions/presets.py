@@ -18,6 +18,7 @@ class Preset:
     """How it takes deny rules for one session, if it does."""
     state: list[str] = field(default_factory=list)
     """Where it must write in a sandbox, as in `Sandbox.writable`."""
+    has_own_sandbox: bool = False
     how_to_install: str = ""
     how_to_log_in: str = ""
 
@@ -35,7 +36,7 @@ PRESETS = {
         ["claude-agent-acp"],
         mode="default",
         dialect=enforcement.claude,
-        state=["${CLAUDE_CONFIG_DIR:-~/.claude}/", "~/.claude.json"],
+        state=["${CLAUDE_CONFIG_DIR:-~/.claude}/"],
         how_to_install="Install it with `npm install -g @agentclientprotocol/claude-agent-acp`.",
         how_to_log_in="Run `claude-agent-acp --cli auth login`, or set ANTHROPIC_API_KEY.",
     ),
@@ -43,6 +44,7 @@ PRESETS = {
         ["codex-acp"],
         mode="workspace-write",
         state=["${CODEX_HOME:-~/.codex}/"],
+        has_own_sandbox=True,
         how_to_install="Install it with `npm install -g @agentclientprotocol/codex-acp`.",
         how_to_log_in="Run `codex-acp cli login`.",
     ),
