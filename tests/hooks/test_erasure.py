@@ -1,7 +1,9 @@
 """Refused text is nowhere: not on a screen, not with an Observer, not in the home's bytes."""
 
 import json
+import sqlite3
 import sys
+from contextlib import closing
 
 import pytest
 
@@ -54,6 +56,12 @@ def holders(world):
     return [path.name for path in files if MARK.encode() in path.read_bytes()]
 
 
+def owes_shredding(world):
+    """Whether SQLite leaves a stale copy is down to chance, so the scan alone could be lucky."""
+    with closing(sqlite3.connect(world.home / "journal.db")) as db:
+        return bool(db.execute("SELECT 1 FROM state WHERE key = 'shred'").fetchall())
+
+
 def assert_gone(world, session, shown):
     world.run("say('harmless')", "--session", session)
     observed = world.root / "user/observed"
@@ -61,8 +69,9 @@ def assert_gone(world, session, shown):
     assert "denied" in [fact["outcome"] for fact in world.facts("text.decided")]
     assert MARK not in str([shown, world.facts(), world.show(session), observed.read_text()])
     world.cli("close", session)
+    assert owes_shredding(world)
     world.cli("station", "stop")
-    assert holders(world) == []
+    assert (holders(world), owes_shredding(world)) == ([], False)
 
 
 @pytest.mark.parametrize("kind", SENDS)

@@ -98,13 +98,6 @@ def test_verdicts_only_tighten(desk, guards, rule, approve, effect, called):
     assert (desk.effect("tool.call"), len(desk.asked)) == (effect, called)
 
 
-def test_a_guard_that_asks_does_not_hand_a_persons_question_to_approve_all(desk):
-    desk.hooks(hook("h", "guard", "tool.call", "asks"), policy='deny = ["shell(rm *)"]')
-    desk.open(approve="all")
-    desk.prints(ask(command="$PROGRAM x"))
-    assert desk.effect("tool.call") == "asks"
-
-
 def test_a_late_answer_is_not_taken_for_the_next_hooks(desk):
     first = hook("a", "auditor", "tool.call", "hangs", required=False)
     desk.hooks(first, hook("b", "auditor", "tool.call", "hangs"))

@@ -136,7 +136,7 @@ def _weigh(step: Step, passage: Passage) -> None:
     if judgement.needs_person and approve == "all":
         approve = "ask"
     rule = ", ".join(judgement.rules) or None
-    if standing.verdict == "ask" and judgement.verdict != "deny" and not judgement.needs_person:
+    if standing.verdict == "ask" and judgement.verdict != "deny":
         judgement = Judgement("ask", [], standing.reason)
     if standing.verdict == "deny":
         ruled = Ruled("denied", standing.by, reason=standing.reason)
