@@ -1,15 +1,25 @@
 """What a tool call would do, read from its input and never from the words of its title."""
 
 import shlex
+from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from waystation.contracts.transcript import ToolCall
 
-_KINDS = {"execute": "shell", "read": "read", "search": "read", "fetch": "fetch"}
-_KINDS |= dict.fromkeys(["edit", "delete", "move"], "edit")
+_KINDS = {
+    "execute": "shell",
+    "read": "read",
+    "search": "read",
+    "edit": "edit",
+    "delete": "edit",
+    "move": "edit",
+    "fetch": "fetch",
+}
+"""The kind of rule for each of ACP's kinds of call. Any other is a `tool`."""
 
-_PATH_KEYS = {"file", "files", "paths", "dir", "directory", "source", "destination", "from", "to"}
+_PATH_KEYS = {"file", "files", "dir", "directory", "source", "destination", "from", "to"}
 _FOLDER_KEYS = ("cwd", "workdir", "dir_path", "directory")
 
 
@@ -26,35 +36,50 @@ class Deed:
 
 
 def deed_of(call: ToolCall) -> Deed:
-    fields: dict[str, Any] = call.input if isinstance(call.input, dict) else {}
-    command = fields.get("command")
-    is_argv = isinstance(command, list) and all(isinstance(word, str) for word in command)
+    fields = _fields(call)
     paths = [*call.locations, *(diff.path for diff in call.diffs), *_paths_in(fields)]
+    folders = [str(fields[key]) for key in _FOLDER_KEYS if fields.get(key)]
+    url = fields.get("url")
     return Deed(
         kind=_KINDS.get(call.kind, "tool"),
-        command=command if is_argv or isinstance(command, str) else None,
-        paths=list(dict.fromkeys(filter(None, paths))),
-        url=fields["url"] if isinstance(fields.get("url"), str) else None,
-        folder=next((str(fields[key]) for key in _FOLDER_KEYS if fields.get(key)), None),
+        command=_command(call),
+        paths=[path for path in dict.fromkeys(paths) if path],
+        url=url if isinstance(url, str) else None,
+        folder=folders[0] if folders else None,
         sets_environment=bool(fields.get("env")),
     )
 
 
 def command_text(call: ToolCall) -> str | None:
-    command = deed_of(call).command
+    command = _command(call)
     return shlex.join(command) if isinstance(command, list) else command
 
 
-def _paths_in(fields: dict[str, Any]) -> list[str]:
-    paths: list[str] = []
-    for key, value in fields.items():
-        values = value if isinstance(value, list) else [value]
-        if key.lower().endswith("path") or key in _PATH_KEYS:
-            paths += [each for each in values if isinstance(each, str)]
-        if key == "changes" and isinstance(value, dict):  # A patch, by file.
-            paths += value
-            values = list(value.values())
-        for each in values:
-            if isinstance(each, dict):
-                paths += _paths_in(each)
-    return paths
+def _fields(call: ToolCall) -> dict[str, Any]:
+    return call.input if isinstance(call.input, dict) else {}
+
+
+def _command(call: ToolCall) -> str | list[str] | None:
+    command = _fields(call).get("command")
+    if isinstance(command, list) and all(isinstance(word, str) for word in command):
+        return command
+    return command if isinstance(command, str) else None
+
+
+def _paths_in(fields: dict[str, Any]) -> Iterator[str]:
+    """Every string, at any depth, under a key that names a path."""
+    pending = deque(fields.items())
+    while pending:
+        key, value = pending.popleft()
+        if isinstance(value, list):
+            pending += ((key, each) for each in value)
+        elif isinstance(value, dict):
+            if key == "changes":  # A patch, by file.
+                yield from value
+            pending += value.items()
+        elif isinstance(value, str) and _names_paths(key):
+            yield value
+
+
+def _names_paths(key: str) -> bool:
+    return key.lower().endswith(("path", "paths")) or key in _PATH_KEYS

@@ -17,9 +17,15 @@ _FAMILIAR = {"bash": "shell", "execute": "shell", "write": "edit", "webfetch": "
 
 _RULE = re.compile(r"\s*(\w+)\s*(?:\((.*)\))?\s*", re.DOTALL)
 _SHELL_TOKEN = re.compile(
-    r"""(\s+)|'([^']*)'|"([^"]*)"|\\(.)|(\*)|([^\s'"\\*;&|<>`]+)""", re.DOTALL
+    r"""
+    (?P<space>\s+) | (?P<star>\*)
+    | '(?P<single_quoted>[^']*)' | "(?P<double_quoted>[^"]*)" | \\(?P<escaped>.)
+    | (?P<plain>[^\s'"\\*;&|<>`]+)
+    """,
+    re.DOTALL | re.VERBOSE,
 )
 _PATH_FLAGS = wcglob.GLOBSTAR | wcglob.DOTGLOB | wcglob.BRACE | wcglob.FORCEUNIX
+_DEFAULT_PORTS = {"http": 80, "https": 443}
 
 BETWEEN_WORDS = "\0"
 """Joins a command's words for matching, so that a space inside a word is no boundary."""
@@ -76,10 +82,12 @@ class ShellRule(Rule):
                     "matches one command of a list or pipe, so write one for each, or quote it."
                 )
             position = token.end()
-            if token[5]:
+            if token["star"]:
                 pieces.append("")
+            elif token["space"]:
+                pieces[-1] += BETWEEN_WORDS
             else:
-                pieces[-1] += BETWEEN_WORDS if token[1] else token[token.lastindex or 0]
+                pieces[-1] += token[str(token.lastgroup)]
         return pieces
 
     @cached_property
@@ -112,6 +120,11 @@ class PathRule(Rule):
     def __post_init__(self) -> None:
         if ".." in (self.pattern or "").split("/"):
             raise ValueError(f"the rule {str(self)!r} has `..` in it. Write the absolute path.")
+        if "{" in self.glob:  # Only braces can make a glob fail, and compiling one is slow.
+            try:
+                self.matches("name")
+            except Exception:  # wcmatch does not export its error.
+                raise ValueError(f"the rule {str(self)!r} has too many alternatives.") from None
 
     @cached_property
     def glob(self) -> str:
@@ -139,15 +152,16 @@ class FetchRule(Rule):
         try:
             url = urlsplit(text if "://" in text else f"//{text}")
             name = (url.hostname or "").rstrip(".")
-            address = f"{name}:{url.port}" if ":" in host else name
+            port = url.port or _DEFAULT_PORTS.get(url.scheme)
         except ValueError:
             return False
-        plain_path = os.path.normpath(unquote(url.path) or "/")
-        return (
-            scheme.lower() in ("", "*", url.scheme)
-            and fnmatch.fnmatchcase(address, host.lower())
-            and (
-                not slash
-                or any(fnmatch.fnmatchcase(p, f"/{path}") for p in (plain_path, f"{plain_path}/"))
-            )
-        )
+        if scheme.lower() not in ("", "*", url.scheme):
+            return False
+        if not fnmatch.fnmatchcase(f"{name}:{port}" if ":" in host else name, host.lower()):
+            return False
+        return not slash or _url_path_matches(url.path, f"/{path}")
+
+
+def _url_path_matches(path: str, pattern: str) -> bool:
+    plain = os.path.normpath("/" + unquote(path).lstrip("/"))
+    return fnmatch.fnmatchcase(plain, pattern) or fnmatch.fnmatchcase(f"{plain}/", pattern)

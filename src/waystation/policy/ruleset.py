@@ -2,18 +2,10 @@
 
 import os
 from collections.abc import Iterable
-from dataclasses import dataclass
 
+from waystation.policy.places import Place
 from waystation.policy.rules import BETWEEN_WORDS, PathRule, Rule, ShellRule, parse_rule
-from waystation.policy.shell import Command
-
-
-@dataclass(frozen=True)
-class Place:
-    """A path by one of its absolute names, and from the session's folder if it lies inside."""
-
-    absolute: str
-    inside: str | None
+from waystation.policy.script import Command
 
 
 class RuleSet:
@@ -90,9 +82,12 @@ class RuleSet:
 
     def _path_rules(self, kind: str, place: Place) -> list[PathRule]:
         path = place.absolute.lower()
-        return [r for r in self.of(kind) if isinstance(r, PathRule) and r.clue in path]
+        return [rule for rule in self.of(kind) if isinstance(rule, PathRule) and rule.clue in path]
 
 
 def _spellings(words: tuple[str, ...]) -> set[str]:
-    programs = {words[0], os.path.basename(words[0])} if words else {""}
+    """A command's text with its program as written, and by its bare name."""
+    if not words:
+        return set()
+    programs = {words[0], os.path.basename(words[0])}
     return {BETWEEN_WORDS.join((program, *words[1:])) for program in programs}
