@@ -104,7 +104,9 @@ def _parse(argv: list[str], stations: Stations, cleanup: ExitStack) -> Context |
     parser.add_argument("--local", action="store_true", help="use a temporary in-process station")
     parser.set_defaults(execute=command)
     rest = [word for n, word in enumerate(argv) if n != position]
-    return Context(parser.parse_args(rest), stations, cleanup)
+    # Only the intermixed parser takes a flag before an optional argument, and it mishandles `--`.
+    parse = parser.parse_args if "--" in rest else parser.parse_intermixed_args
+    return Context(parse(rest), stations, cleanup)
 
 
 def _overview() -> str:
