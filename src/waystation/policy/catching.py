@@ -37,9 +37,8 @@ def suspicion(case: Case, rules: RuleSet) -> str | None:
     if not case.can_locate(case.arguments):
         return "it has too many arguments to check them against the `read` rules"
     for word in case.arguments:
-        for place in case.locate(word):
-            if (rule := rules.catching_place("read", place)) and rule.pattern:
-                return f"it names {word}, which matches {rule}"
+        if (rule := _catching_path(case, rules, "read", word)) and rule.pattern:
+            return f"it names {word}, which matches {rule}"
     return None
 
 
@@ -65,5 +64,11 @@ def _by_command(case: Case, rules: RuleSet) -> Iterator[Rule | None]:
 def _by_path(case: Case, rules: RuleSet) -> Iterator[Rule | None]:
     for kind in _PATH_KINDS:
         if rules.of(kind) and case.can_locate(paths := case.touched(kind)):
-            for path in paths:
-                yield from (rules.catching_place(kind, place) for place in case.locate(path))
+            yield from (_catching_path(case, rules, kind, path) for path in paths)
+
+
+def _catching_path(case: Case, rules: RuleSet, kind: str, path: str) -> Rule | None:
+    for place in dict.fromkeys(case.locate(path)):
+        if rule := rules.catching_place(kind, place):
+            return rule
+    return None

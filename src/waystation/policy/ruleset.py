@@ -13,6 +13,7 @@ class RuleSet:
         self.rules = [parse_rule(text) for text in texts]
         self.shell = [rule for rule in self.rules if isinstance(rule, ShellRule)]
         self._heads = tuple(rule.head for rule in self.shell)
+        self._blankets = {rule.kind: rule for rule in self.rules if rule.pattern is None}
         self._by_kind: dict[str, list[Rule]] = {}
         for rule in self.rules:
             self._by_kind.setdefault(rule.kind, []).append(rule)
@@ -22,7 +23,7 @@ class RuleSet:
 
     def blanket(self, kind: str) -> Rule | None:
         """A rule for every call of the kind."""
-        return next((rule for rule in self.of(kind) if rule.pattern is None), None)
+        return self._blankets.get(kind)
 
     def naming(self, kind: str, text: str) -> Rule | None:
         return next((rule for rule in self.of(kind) if rule.matches(text)), None)
