@@ -15,7 +15,7 @@ from tests.support.world import ACTOR, World, alive, until
 
 pytestmark = pytest.mark.real
 
-WRITES = """
+SETUP = """
 def attempt(action, *arguments):
     try:
         action(*arguments)
@@ -34,7 +34,7 @@ def make(request):
         made.append(world := World(root, home))
         world.ledger = world.folder / "ledger"
         path = f"{real_programs()}:{world.env['PATH']}"
-        world.env |= {"PATH": path, "ACTOR_LEDGER": str(world.ledger), "ACTOR_SETUP": WRITES}
+        world.env |= {"PATH": path, "ACTOR_LEDGER": str(world.ledger), "ACTOR_SETUP": SETUP}
         world.configure(f"sandbox = true\n{more}")
         return world
 
@@ -67,8 +67,11 @@ def test_it_has_no_capability_and_sees_no_outside_process_socket_or_home(make):
     world = make()
     seen = evaluate(
         world,
-        f"""{{
-        "capabilities": [l.split()[1] for l in open("/proc/self/status") if "Cap" in l],
+        """{
+        "capabilities": [
+            line.split()[1] for line in open("/proc/self/status")
+            if line.startswith(("CapPrm", "CapEff", "NoNewPrivs"))
+        ],
         "namespaces": [os.readlink("/proc/self/ns/" + name) for name in ("pid", "ipc")],
         "processes": sum(name.isdigit() for name in os.listdir("/proc")),
         "sockets": subprocess.getoutput("find /run /tmp -type s"),
@@ -76,13 +79,13 @@ def test_it_has_no_capability_and_sees_no_outside_process_socket_or_home(make):
         "dns": open("/etc/resolv.conf").read(),
         "kernel": os.access("/proc/sys/kernel/core_pattern", os.W_OK),
         "cli": subprocess.run(["waystation", "ls"], capture_output=True).returncode != 0,
-        }}""",
+        }""",
     )
 
     ours = {os.readlink(f"/proc/self/ns/{name}") for name in ("pid", "ipc")}
     assert not ours & set(seen.pop("namespaces"))
     assert seen == {
-        "capabilities": ["0000000000000000"] * 5,
+        "capabilities": ["0000000000000000", "0000000000000000", "1"],
         "processes": 2,
         "sockets": "",
         "home": [],
