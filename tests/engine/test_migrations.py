@@ -59,6 +59,6 @@ def test_a_newer_journal_is_refused_untouched(journal, puppet):
 
 def test_a_file_that_is_no_journal_is_refused_untouched(tmp_path, puppet):
     (tmp_path / "journal.db").write_text("my notes\n" * 100)
-    with pytest.raises(Refused, match=r"journal\.db cannot be opened"):
+    with pytest.raises(sqlite3.DatabaseError, match="not a database"):
         Harness(tmp_path, puppet.plugin)
     assert (tmp_path / "journal.db").read_text() == "my notes\n" * 100

@@ -82,7 +82,7 @@ def test_a_timer_that_could_never_fire_is_refused(harness, puppet, seconds):
 
 def test_neither_downtime_nor_a_pause_counts(tmp_path, monkeypatch):
     machine = SimpleNamespace(now=0.0, monotonic=lambda: machine.now)
-    monkeypatch.setattr(timers, "time", machine)
+    monkeypatch.setattr("waystation.engine.clock.time", machine)
 
     def start():
         draft = Draft(journal, on_change=lambda: None)
@@ -95,11 +95,14 @@ def test_neither_downtime_nor_a_pause_counts(tmp_path, monkeypatch):
         clock.set("puppet", "a", 100, Input(Packet.of(Tick()), Meta.root("test")))
         for effect in draft.commit():
             effect()
-        machine.now += 30
+        for _ in range(30):
+            machine.now += 1
+            clock.next_in()
         clock.hold()
         machine.now += 1000
         clock.release()
         assert clock.next_in() == 70
+        draft.put(("puppet", "any"), "row", b"1")
         clock.save_clock()
         draft.commit()
         machine.now += 1000

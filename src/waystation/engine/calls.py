@@ -3,6 +3,7 @@
 import asyncio
 import hashlib
 import logging
+import time
 from collections import defaultdict
 from functools import partial
 
@@ -19,6 +20,9 @@ from waystation.kernel.topics import Failure, Message
 
 log = logging.getLogger(__name__)
 
+KEY_SECONDS = 86400
+"""A key is kept at least this long, as its client may still be retrying."""
+
 
 class OpenCall(Struct, frozen=True, kw_only=True):
     topic: str
@@ -33,6 +37,7 @@ class OpenCall(Struct, frozen=True, kw_only=True):
 
 class KeyUse(Struct):
     digest: bytes
+    time: float
     answer: Answer | None = None
 
 
@@ -73,7 +78,7 @@ class Calls:
             self._tell([waiter], Answer(failure=Failure.of(refusal)))
             return None
         self._waiting[key].append(waiter)
-        self._keys.put(key, KeyUse(digest))
+        self._keys.put(key, KeyUse(digest, time.time()))
         call = OpenCall(topic=command.topic, provider=provider, meta=meta, key=key)
         given = msgspec.structs.replace(self._begin(call, payload), from_worker=from_worker)
         return Delivery(provider, given)
@@ -94,7 +99,7 @@ class Calls:
         if answer.failure is None:
             self._registry.topic(call.topic).check_result(answer.result)
         if call.key is not None and (used := self._keys.get(call.key)):
-            self._keys.put(call.key, KeyUse(used.digest, answer))
+            self._keys.put(call.key, KeyUse(used.digest, time.time(), answer))
         self._return(call, answer, actor)
 
     def reject(self, provider: str, call_id: str, failure: Failure) -> None:
@@ -103,6 +108,12 @@ class Calls:
         if call.key is not None:
             self._keys.delete(call.key)
         self._return(call, Answer(failure=failure), call.meta.actor)
+
+    def forget_keys(self, before: float) -> None:
+        before = min(before, time.time() - KEY_SECONDS)
+        for key, used in self._keys.items():
+            if used.answer and used.time < before:
+                self._keys.delete(key)
 
     def _repeat(self, key: str, used: KeyUse, waiter: asyncio.Future[Answer]) -> None:
         if used.answer:

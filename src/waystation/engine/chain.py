@@ -9,7 +9,7 @@ from msgspec import Struct
 
 from waystation.engine import fact_rows
 from waystation.kernel import seals
-from waystation.kernel.facts import Fact, FactFilter
+from waystation.kernel.facts import ERASED, Fact, FactFilter, FactsErased
 
 HEAD = (("", "chain"), "head")
 """Where state notes the last link, which shows when records are cut off the chain's end."""
@@ -41,8 +41,10 @@ def verify(path: Path, kept_head: str | None = None) -> Verification:
         db.text_factory = lambda text: text.decode(errors="surrogateescape")
         try:
             db.execute("BEGIN")  # One snapshot, while the station goes on writing.
+            erasures = fact_rows.select(db, FactFilter(sealed=True, phases=(FactsErased.phase,)))
+            erased_before = {fact.meta.conversation: fact.seq for fact in erasures}
             for fact in fact_rows.select(db, FactFilter(sealed=True)):
-                if flaw := _flaw(sound, fact):
+                if flaw := _flaw(sound, fact, erased_before.get(fact.meta.conversation, 0)):
                     return _broken(sound, flaw)
                 assert fact.seal
                 sound = Head(sound.link + 1, fact.seal.hash)
@@ -59,7 +61,7 @@ def verify(path: Path, kept_head: str | None = None) -> Verification:
     return Verification(True, sound.link, sound.hash)
 
 
-def _flaw(sound: Head, fact: Fact) -> str | None:
+def _flaw(sound: Head, fact: Fact, erased_before: int) -> str | None:
     """Why the fact is not the next record. A column that was tampered with may hold any type."""
     seal, link = fact.seal, sound.link + 1
     assert seal
@@ -67,6 +69,9 @@ def _flaw(sound: Head, fact: Fact) -> str | None:
         return f"is missing or out of place, before fact {fact.seq}"
     with suppress(TypeError, ValueError):
         if seal.hash == seals.hash_link(sound.hash, link, fact, seal.digest):
+            # An erasure counts only if the chain itself has a record of it.
+            if seal.salt is None and bytes(fact.payload) == ERASED and fact.seq < erased_before:
+                return None
             salt = str(seal.salt).encode(errors="replace").decode()
             is_whole = seal.digest == seals.digest_payload(salt, bytes(fact.payload))
             return None if is_whole else f"(fact {fact.seq}) is altered: its payload"

@@ -60,6 +60,10 @@ class Draft:
     def empty(self) -> bool:
         return not self._undo
 
+    @property
+    def has_writes(self) -> bool:
+        return bool(self._facts) or any(self._changes.values())
+
     def get(self, table: Address, key: str) -> bytes | None:
         staged = self._changes.get(table)
         return staged[key] if staged and key in staged else self.journal.get(table, key)
@@ -129,7 +133,7 @@ class Draft:
         """Sync the draft and return the effects that may now leave. On failure it stays whole."""
         for prepare in self._preparations:
             prepare()
-        if self._facts or any(self._changes.values()):
+        if self.has_writes:
             self.journal.commit(self._changes, self._facts)
         effects = self._effects
         self._changes = defaultdict(dict)

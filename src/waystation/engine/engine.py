@@ -7,17 +7,18 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from waystation.engine.copies import IS_BACKUP
 from waystation.engine.draft import Draft
 from waystation.engine.environments import Environments
 from waystation.engine.inbox import Delivery, Inbox
-from waystation.engine.journal import Journal
+from waystation.engine.journal import EPOCH, Journal
 from waystation.engine.ports import Host, Reader, Settings
 from waystation.engine.steps import Client, Steps
 from waystation.kernel.errors import Refused, WaystationError
 from waystation.kernel.facts import Meta
 from waystation.kernel.manifest import Registry
 from waystation.kernel.staging import Answer, Input, Packet
-from waystation.kernel.topics import Command, Configured, Topic
+from waystation.kernel.topics import Command, Configured, Restored, Topic
 
 log = logging.getLogger(__name__)
 
@@ -34,6 +35,7 @@ class Engine:
         """Why the journal takes no commit at the moment."""
         self._settings = settings
         self._config_version = object()
+        self._in_doubt = False
         self._registry = Registry(host.manifest for host in hosts)
         self._hosts = {host.manifest.name: host for host in hosts}
         self._due = asyncio.Event()
@@ -109,6 +111,39 @@ class Engine:
             if host.manifest.settings:
                 note = Input(Packet.of(Configured()), Meta.root("station"))
                 self._inbox.offer(partial(Delivery, name, note))
+
+    def begin_epoch(self, epoch: int, committed: Callable[[], None]) -> None:
+        self._draft.put(*EPOCH, b"%d" % epoch)
+        self._draft.put(*IS_BACKUP, None)
+        self._draft.after_commit(committed)
+
+    def doubt_the_past(self, *, every_worker: bool) -> None:
+        """The journal is an older copy. Tell the plugins, so that they do nothing a second time."""
+        if every_worker:
+            self.workers.doubt_all()
+        if not self._in_doubt:
+            for name in self._hosts:
+                self._inbox.post(name, Input(Packet.of(Restored()), Meta.root("station")))
+        self._in_doubt = True
+
+    def rehearse(self) -> list[str]:
+        """Run the due steps and read the state back. Commit nothing, and list the faults."""
+        known = dict(self.dead_letters.items())
+        self.workers.all()
+        self.notice_config()
+        self._run_due_steps()
+        faults = [letter.error for key, letter in self.dead_letters.items() if key not in known]
+        for plugin, manifest in self._registry.manifests.items():
+            for topic in (offer.topic for offer in manifest.offers if offer.topic.kind == "query"):
+                try:
+                    self._query(plugin, topic, Packet.of(topic.parse(b"{}")))
+                except WaystationError as error:  # One that needs arguments is only refused.
+                    faults += [] if isinstance(error, Refused) else [error.message]
+        return faults
+
+    @property
+    def backlog(self) -> int:
+        return len(self._inbox.claims)
 
     async def flush(self) -> None:
         """Wait until every input offered so far has been handled and committed."""

@@ -8,20 +8,33 @@ from typing import Any
 import msgspec
 from msgspec import Raw
 
-from waystation.kernel.facts import Fact, FactFilter, Meta, Seal, Span
+from waystation.kernel.facts import ERASED, Fact, FactFilter, FactsErased, Meta, Seal, Span
 
 _COLUMNS = (
     "seq, time, phase, outcome, subject, conversation, request, run, trace, span, parent, actor,"
     " link, salt, digest, hash"
 )
 _SELECT = f"SELECT {_COLUMNS}, CAST(payload AS BLOB) FROM facts"
+_INSERT = f"INSERT INTO facts ({_COLUMNS}, payload) VALUES ({', '.join('?' * 17)})"
 _ID_COLUMNS = ("run", "conversation", "request", "subject", "trace", "span")
 _NO_SEAL = (None,) * 4
 
 
 def append(db: sqlite3.Connection, facts: Sequence[Fact]) -> None:
-    insert = f"INSERT INTO facts ({_COLUMNS}, payload) VALUES ({', '.join('?' * 17)})"
-    db.executemany(insert, map(_row, facts))
+    db.executemany(_INSERT, map(_row, facts))
+    for fact in facts:
+        if fact.phase == FactsErased.phase:
+            _erase_before(db, fact)
+
+
+def _erase_before(db: sqlite3.Connection, erasure: Fact) -> None:
+    """Rows are written anew, because SQLite frees no page for a row that only shrinks."""
+    where = "WHERE conversation = ? AND seq < ? AND phase != ?"
+    values = (erasure.meta.conversation, erasure.seq, erasure.phase)
+    envelopes = f"SELECT {_COLUMNS.replace('salt', 'NULL')}, ? FROM facts {where}"
+    rows = db.execute(envelopes, (ERASED, *values)).fetchall()
+    db.execute(f"DELETE FROM facts {where}", values)
+    db.executemany(_INSERT, rows)
 
 
 def select(db: sqlite3.Connection, wanted: FactFilter) -> Iterator[Fact]:

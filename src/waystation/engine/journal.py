@@ -2,13 +2,17 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import closing
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import wraps
 from pathlib import Path
+from typing import ParamSpec, TypeVar
 
-from waystation.engine import fact_rows, migrations
-from waystation.kernel.errors import Refused
-from waystation.kernel.facts import Fact, FactFilter, Meta, Span
+from waystation.engine import copies, fact_rows, migrations
+from waystation.kernel.facts import Fact, FactFilter, FactsErased, Meta, Span
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 Address = tuple[str, str]
 """A table: its owner and its name."""
@@ -16,8 +20,29 @@ Changes = Mapping[Address, Mapping[str, bytes | None]]
 
 _PUT = "INSERT INTO state VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET value = excluded.value"
 _DELETE = "DELETE FROM state WHERE owner = ? AND name = ? AND key = ?"
+_FAILURES = ("SQLITE_CORRUPT", "SQLITE_NOTADB", "SQLITE_IOERR")
+_LOG_BYTES = 8 * 1024 * 1024
 
 SHRED = (("", "chores"), "shred")
+EPOCH = (("", "chores"), "epoch")
+"""Of the last station that wrote here."""
+
+
+class JournalFailed(sqlite3.DatabaseError):
+    """A read has failed. Told apart from what a plugin's own use of SQLite might raise."""
+
+
+def _reads(method: Callable[P, T]) -> Callable[P, T]:
+    @wraps(method)
+    def read(*arguments: P.args, **options: P.kwargs) -> T:
+        try:
+            return method(*arguments, **options)
+        except sqlite3.DatabaseError as error:
+            if getattr(error, "sqlite_errorname", "").startswith(_FAILURES):
+                raise JournalFailed(error) from None
+            raise
+
+    return read
 
 
 class Journal:
@@ -27,21 +52,20 @@ class Journal:
         self._db = sqlite3.connect(path, isolation_level=None)
         try:
             version = migrations.check_version(self._db, str(path))
+            if version == 0:
+                self._db.execute("PRAGMA auto_vacuum = INCREMENTAL")
             self._db.execute("PRAGMA journal_mode = WAL")
             self._db.execute("PRAGMA synchronous = FULL")
             self._db.execute("PRAGMA fullfsync = ON")
             self._db.execute("PRAGMA secure_delete = ON")
-            migrations.migrate(self._db, version)
+            self._db.execute(f"PRAGMA journal_size_limit = {_LOG_BYTES}")
+            migrations.migrate(self._db, version, path)
             self._db.execute("PRAGMA busy_timeout = 0")  # The engine waits, without blocking.
             self.identity: str = self._db.execute("SELECT id FROM identity").fetchone()[0]
             self.head: int = self._db.execute("SELECT max(seq) FROM facts").fetchone()[0] or 0
-        except sqlite3.DatabaseError as error:
-            self.close()
-            raise Refused(
-                f"The journal {path} cannot be opened: {error}.",
-                next_step="If it is damaged, restore a copy, or move it away to start afresh.",
-            ) from None
-        except Refused:
+            self.epoch = int(self.get(*EPOCH) or 0)
+            self.is_backup = self.get(*copies.IS_BACKUP) is not None
+        except BaseException:
             self.close()
             raise
 
@@ -60,13 +84,18 @@ class Journal:
                         db.execute(_PUT, (*table, key, value))
             fact_rows.append(db, facts)
         self.head += len(facts)
+        if any(fact.phase == FactsErased.phase for fact in facts):
+            with suppress(sqlite3.OperationalError):  # The free pages will be used again anyway.
+                self._db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
 
+    @_reads
     def get(self, table: Address, key: str) -> bytes | None:
         row = self._db.execute(
             "SELECT value FROM state WHERE owner = ? AND name = ? AND key = ?", (*table, key)
         ).fetchone()
         return row[0] if row else None
 
+    @_reads
     def scan(
         self, table: Address, start: str, stop: str | None, limit: int
     ) -> list[tuple[str, bytes]]:
@@ -103,11 +132,3 @@ class Journal:
         if self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             raise sqlite3.OperationalError("another program is reading it")
         self._db.execute(_DELETE, (*SHRED[0], SHRED[1]))  # Only now is the old log gone.
-
-    def damage(self) -> list[str]:
-        """What SQLite's own check finds. It has its own connection, so a thread may run it."""
-        with closing(sqlite3.connect(self.path)) as db:
-            try:
-                return [row[0] for row in db.execute("PRAGMA quick_check") if row[0] != "ok"]
-            except sqlite3.DatabaseError as error:
-                return [str(error)]

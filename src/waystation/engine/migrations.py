@@ -2,7 +2,9 @@
 
 import sqlite3
 from collections.abc import Sequence
+from pathlib import Path
 
+from waystation.engine import copies
 from waystation.kernel.errors import Refused
 
 Migration = Sequence[str]
@@ -42,13 +44,22 @@ def check_version(db: sqlite3.Connection, path: str) -> int:
     return version
 
 
-def migrate(db: sqlite3.Connection, version: int) -> None:
+def migrate(db: sqlite3.Connection, version: int, path: Path) -> None:
     """Bring the journal from `version` up to date in one transaction, or leave it as it was."""
     if version == len(MIGRATIONS):
         return
-    with db:
-        db.execute("BEGIN IMMEDIATE")
-        for migration in MIGRATIONS[version:]:
-            for statement in migration:
-                db.execute(statement)
-        db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+    try:
+        if version:  # For a migration that commits, and only later turns out to be wrong.
+            copies.copy(path, path.with_name(f"{path.stem}.format-{version}.db"), as_backup=True)
+        with db:
+            db.execute("BEGIN IMMEDIATE")
+            for migration in MIGRATIONS[version:]:
+                for statement in migration:
+                    db.execute(statement)
+            db.execute(f"PRAGMA user_version = {len(MIGRATIONS)}")
+    except (sqlite3.DatabaseError, OSError) as error:
+        raise Refused(
+            f"The journal {path} could not be brought from format {version} to "
+            f"{len(MIGRATIONS)}: {error}. It is as it was.",
+            next_step="The release that wrote it can still run on it.",
+        ) from None

@@ -1,6 +1,7 @@
 """One step: hand an input to its plugin, then stage all that it asked for, or none of it."""
 
 import logging
+import time
 import traceback
 from collections.abc import Mapping
 
@@ -11,15 +12,15 @@ from waystation.engine.draft import Draft, Ledger
 from waystation.engine.environments import Environments
 from waystation.engine.inbox import Delivery, Inbox
 from waystation.engine.jobs import Jobs
-from waystation.engine.journal import SHRED
+from waystation.engine.journal import SHRED, JournalFailed
 from waystation.engine.ports import Host, Reader, Settings
 from waystation.engine.timers import Timers
 from waystation.engine.watches import Watches
 from waystation.engine.workers import Workers
 from waystation.kernel import staging
 from waystation.kernel.errors import Refused
-from waystation.kernel.facts import FactFilter, Meta, RequestAccepted, new_id
-from waystation.kernel.manifest import Registry
+from waystation.kernel.facts import ERASED, FactFilter, FactsErased, Meta, RequestAccepted, new_id
+from waystation.kernel.manifest import Capability, Registry
 from waystation.kernel.staging import Action, Input, Packet
 from waystation.kernel.topics import Failure, Kind, Message
 from waystation.kernel.workers import Output, Skipped
@@ -42,6 +43,7 @@ class Client(msgspec.Struct, frozen=True):
 class DeadLetter(msgspec.Struct, frozen=True):
     delivery: Delivery
     error: str
+    time: float
 
 
 class Steps:
@@ -80,6 +82,8 @@ class Steps:
                     self._draft.record(fact, given.meta)
                 for action in self._hosts[plugin].step(given, reader):
                     self._apply(plugin, action, self._meta(plugin, action, given), environment)
+        except JournalFailed:
+            raise  # No fault of the input's, which the next station will be given again.
         except Exception as error:
             if isinstance(error, Refused) and given.call:
                 self.calls.reject(plugin, given.call, Failure.of(error))
@@ -109,7 +113,7 @@ class Steps:
             story = [*traceback.format_tb(error.__traceback__), cause]
             delivery = Delivery(plugin, Input(Packet(topic, b"null"), given.meta))
         log.error("%s failed on %s: dead letter %s\n%s", plugin, topic, letter, "".join(story))
-        self.dead_letters.put(letter, DeadLetter(delivery, cause))
+        self.dead_letters.put(letter, DeadLetter(delivery, cause, time.time()))
         about = {"id": letter, "plugin": plugin, "topic": topic}
         parked = staging.RecordFact("input.parked", "failed", msgspec.json.encode(about), letter)
         self._draft.record(parked, given.meta.branch(letter))
@@ -134,7 +138,19 @@ class Steps:
         match action:
             case staging.Put(table, key, value):
                 self._draft.put((plugin, table), key, value)
-            case staging.RecordFact():
+            case staging.Erase(conversation):
+                self._require(plugin, "erase")
+                erased = staging.RecordFact(FactsErased.phase, "succeeded", ERASED, audited=True)
+                self._draft.record(erased, meta.child(new_id(8), conversation))
+            case staging.Expire(before):
+                self._require(plugin, "erase")
+                self.calls.forget_keys(before)
+                for letter, parked in self.dead_letters.items():
+                    if parked.time < before:
+                        self.dead_letters.delete(letter)
+            case staging.RecordFact(phase):
+                if phase == FactsErased.phase:
+                    raise PermissionError(f"only the engine records `{phase}`")
                 self._draft.record(action, meta)
             case staging.AwaitFacts(name, after, phases, note):
                 wanted = FactFilter(after=after, phases=phases)
@@ -170,8 +186,7 @@ class Steps:
             case staging.ReleaseEnvironment(handle):
                 self.environments.release(plugin, handle)
             case staging.StartWorker():
-                if "workers" not in self.registry.manifests[plugin].capabilities:
-                    raise PermissionError(f"`{plugin}` lacks the capability `workers`")
+                self._require(plugin, "workers")
                 self.workers.start(plugin, action, meta)
             case staging.WriteWorker(worker, data):
                 self.workers.write(plugin, worker, data)
@@ -181,6 +196,10 @@ class Steps:
                 self.workers.stop(plugin, worker, grace)
             case _:
                 raise TypeError(f"unknown action {action!r}")
+
+    def _require(self, plugin: str, capability: Capability) -> None:
+        if capability not in self.registry.manifests[plugin].capabilities:
+            raise PermissionError(f"`{plugin}` lacks the capability `{capability}`")
 
     def _require_use(self, plugin: str, packet: Packet, kind: Kind) -> None:
         uses = self.registry.manifests[plugin].uses

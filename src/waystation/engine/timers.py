@@ -1,12 +1,12 @@
-"""Named timers, on a clock that runs only while steps can: downtime times nobody out."""
+"""Named timers. Setting one again replaces it."""
 
 import asyncio
 import math
-import time
 from functools import partial
 
 from msgspec import Struct
 
+from waystation.engine.clock import PULSE_SECONDS, Clock
 from waystation.engine.draft import Draft, Ledger
 from waystation.engine.inbox import Delivery, Inbox
 from waystation.kernel.facts import new_id
@@ -25,77 +25,71 @@ class Timers:
         self._draft = draft
         self._inbox = inbox
         self._timers = Ledger(draft, "timers", Timer)
-        self._clock = Ledger(draft, "clock", float)
-        self._elapsed = self._clock.get("elapsed") or 0.0
-        self._running_since: float | None = None
-        self._holds = 1  # Until the engine starts.
-        self._alarms: dict[str, asyncio.TimerHandle] = {}
-
-    def now(self) -> float:
-        if self._running_since is None:
-            return self._elapsed
-        return self._elapsed + time.monotonic() - self._running_since
+        self._readings = Ledger(draft, "clock", float)
+        self._clock = Clock(self._readings.get("elapsed") or 0.0)
+        self._armed = dict(self._timers.items())
+        self._alarm: asyncio.TimerHandle | None = None
 
     def hold(self) -> None:
         """Stop the clock until as many calls of `release`."""
-        self._holds += 1
-        self._elapsed, self._running_since = self.now(), None
-        while self._alarms:
-            self._alarms.popitem()[1].cancel()
+        self._clock.hold()
+        self._wake_in(math.inf)
 
     def release(self) -> None:
-        self._holds -= 1
-        if self._holds == 0:
-            self._running_since = time.monotonic()
-            for key, timer in self._timers.items(committed=True):
-                self._arm(key, timer)
+        self._clock.release()
+        self._wake_in(self.next_in())
 
     def skip(self, seconds: float) -> None:
         """Move a held clock on, and ring what is then due."""
-        self._elapsed += seconds
-        self._clock.put("elapsed", self._elapsed)
-        for key, timer in sorted(self._timers.items(committed=True), key=lambda row: row[1].due):
-            if timer.due <= self._elapsed:
-                self._inbox.offer(partial(self._take, key, timer))
+        self._clock.skip(seconds)
+        self._readings.put("elapsed", self._clock.now())
+        self._ring()
 
     def next_in(self) -> float:
         """Seconds until the first timer is due."""
-        dues = (timer.due for _, timer in self._timers.items(committed=True))
-        return max(min(dues, default=math.inf) - self.now(), 0.0)
+        first = min((timer.due for timer in self._armed.values()), default=math.inf)
+        return max(first - self._clock.now(), 0.0)
 
     def save_clock(self) -> None:
-        """Let the next station's clock go on from here."""
-        if self._alarms:
-            self._clock.put("elapsed", self.now())
+        """Let the next station's clock go on from here, if there is a commit anyway."""
+        if self._armed and self._draft.has_writes:
+            self._readings.put("elapsed", self._clock.now())
 
     def set(self, plugin: str, name: str, seconds: float, note: Input) -> None:
         if not math.isfinite(seconds):
             raise ValueError(f"timer {name!r} would never fire")
-        key, timer = (
-            f"{plugin}/{name}",
-            Timer(self.now() + seconds, new_id(), Delivery(plugin, note)),
-        )
+        key, now = f"{plugin}/{name}", self._clock.now()
+        timer = Timer(now + seconds, new_id(), Delivery(plugin, note))
         self._timers.put(key, timer)
-        self._clock.put("elapsed", self.now())
+        self._readings.put("elapsed", now)
         self._draft.after_commit(partial(self._arm, key, timer))
 
     def cancel(self, plugin: str, name: str) -> None:
-        self._timers.delete(f"{plugin}/{name}")
-        self._draft.after_commit(partial(self._disarm, f"{plugin}/{name}"))
+        if self._timers.get(key := f"{plugin}/{name}"):
+            self._timers.delete(key)
+            self._draft.after_commit(partial(self._armed.pop, key, None))
 
     def _arm(self, key: str, timer: Timer) -> None:
-        self._disarm(key)
-        if self._running_since is not None:
+        self._armed[key] = timer
+        loop, wait = asyncio.get_running_loop(), timer.due - self._clock.now()
+        if self._alarm is None or loop.time() + wait < self._alarm.when():
+            self._wake_in(wait)
+
+    def _wake_in(self, seconds: float) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+        self._alarm = None
+        if self._clock.running and math.isfinite(seconds):
             loop = asyncio.get_running_loop()
-            self._alarms[key] = loop.call_later(timer.due - self.now(), self._ring, key, timer)
+            self._alarm = loop.call_later(min(seconds, PULSE_SECONDS), self._ring)
 
-    def _disarm(self, key: str) -> None:
-        if alarm := self._alarms.pop(key, None):
-            alarm.cancel()
-
-    def _ring(self, key: str, timer: Timer) -> None:
-        del self._alarms[key]
-        self._inbox.offer(partial(self._take, key, timer))
+    def _ring(self) -> None:
+        now = self._clock.now()
+        due = [(key, timer) for key, timer in self._armed.items() if timer.due <= now]
+        for key, timer in sorted(due, key=lambda row: row[1].due):
+            del self._armed[key]
+            self._inbox.offer(partial(self._take, key, timer))
+        self._wake_in(self.next_in())
 
     def _take(self, key: str, timer: Timer) -> Delivery | None:
         current = self._timers.get(key)

@@ -31,6 +31,8 @@ class Worker(Struct):
     """The number of the last write staged."""
     grace: float | None = None
     announced: bool = False
+    doubted: bool = False
+    """The journal was restored from a copy, so nothing is known of this worker."""
     cursors: dict[Stream, Cursor] = field(default_factory=dict)
 
 
@@ -83,6 +85,14 @@ class Workers:
 
     def get(self, worker_id: str) -> Worker | None:
         return self._workers.get(worker_id, committed=True)
+
+    def doubt_all(self) -> None:
+        for worker_id, worker in self._workers.items():
+            worker.doubted = True
+            self._workers.put(worker_id, worker)
+
+    def is_doubted(self, worker_id: str) -> bool:
+        return bool((worker := self._workers.get(worker_id)) and worker.doubted)
 
     def committed_write(self, worker_id: str, number: int) -> bytes | None:
         return self._outbox.get(_outbox_key(worker_id, number), committed=True)

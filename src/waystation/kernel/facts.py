@@ -69,6 +69,15 @@ class RequestAccepted(Record):
     topic: str
 
 
+class FactsErased(Record):
+    """The payloads of the conversation's earlier facts are gone. Their envelopes stay."""
+
+    phase = "facts.erased"
+    audited = True
+
+
+ERASED = b"{}"
+
 RecordT = TypeVar("RecordT", bound=Record)
 
 
@@ -76,7 +85,8 @@ class Seal(Struct, frozen=True):
     """A fact's place in the audit chain."""
 
     link: int
-    salt: str
+    salt: str | None
+    """Erased with the payload."""
     digest: str
     hash: str
 

@@ -10,7 +10,7 @@ from msgspec import Struct
 from waystation.kernel.errors import Refused, suggest
 from waystation.kernel.topics import Message, Topic
 
-Capability = Literal["workers"]
+Capability = Literal["workers", "erase"]
 
 
 @dataclass(frozen=True)

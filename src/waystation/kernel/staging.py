@@ -81,6 +81,16 @@ class Shred(Action, frozen=True):
     """Something has passed through state that must leave no trace in the file."""
 
 
+class Erase(Action, frozen=True):
+    conversation: str
+
+
+class Expire(Action, frozen=True):
+    """Forget the idempotency keys and dead letters from before that time."""
+
+    before: float
+
+
 class Publish(Action, frozen=True):
     event: Packet
 

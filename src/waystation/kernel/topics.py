@@ -45,6 +45,12 @@ class Configured(Note):
     topic = "station.configured"
 
 
+class Restored(Note):
+    """The journal is an older copy. What state has as still to be done may have been done."""
+
+    topic = "station.restored"
+
+
 class Job(Message, Generic[R]):
     """The description of slow work that a plugin does between steps."""
 

@@ -1,11 +1,12 @@
 """The format between clients and the station: one JSON object a line, one request at a time.
 
-    station: {"hello": {"protocol", "id", "epoch", "pid", "version"}}
+    station: {"hello": {"protocol", "id", "epoch", "pid", "version"}, "warning"}
     client:  {"op": "call", "topic", "payload", "key", "timeout", "environment", "entrance"}
              {"op": "facts", "after", "conversation", "run", "phases", "sealed", "follow"}
-             {"op": "status" | "check" | "verify" | "stop" | "restart"}
+             {"op": "status" | "check" | "verify" | "backup" | "stop" | "restart"}
     station: {"facts": [...]} any number of times, then {"result": ...} or {"error": {...}}
 
+The hello, `status`, `stop` and `restart` stay as they are in every protocol: an upgrade needs them.
 Only the standard library is used here, to keep short CLI calls short.
 """
 

@@ -74,6 +74,8 @@ class Exit(Struct, frozen=True):
     """The exit status, or minus the number of the signal that ended it."""
     reason: str = ""
     missing: Literal["program", "folder"] | None = None
+    ahead: bool = False
+    """It may have been sent things that the journal, an older copy, does not know of."""
 
 
 class Exited(WorkerNote):

@@ -107,6 +107,14 @@ class Step(View):
             staging.AwaitFacts(name, after, _phases(records), note, within=self._place)
         )
 
+    def erase(self, conversation: str) -> None:
+        """Erase the payloads of a conversation's facts, and put that on record."""
+        self._staged.append(staging.Erase(conversation, within=self._place))
+
+    def expire(self, before: float) -> None:
+        """Forget the idempotency keys and dead letters from before that time."""
+        self._staged.append(staging.Expire(before))
+
     def shred(self) -> None:
         """Have what was deleted from state leave no trace on disk, once the station has stopped."""
         self._staged.append(staging.Shred())
