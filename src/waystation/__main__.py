@@ -4,16 +4,21 @@ import sys
 from contextlib import AbstractContextManager
 
 from waystation.faces import cli
-from waystation.home import Home
+from waystation.home import Home, Manner
 
 
 class _StationHere:
     """Imports the station only for the commands that run one in this process."""
 
-    def serve(self, home: Home, lock: int | None, detach: bool) -> None:
+    def serve(self, home: Home, manner: Manner, lock: int | None) -> None:
         from waystation.station.daemon import serve
 
-        serve(home, lock=lock, detach=detach)
+        serve(home, manner, lock)
+
+    def restore(self, home: Home, backup: str) -> str | None:
+        from waystation.station.daemon import restore
+
+        return restore(home, backup)
 
     def temporary(self, home: Home) -> AbstractContextManager[None]:
         from waystation.station.daemon import serve_in_thread

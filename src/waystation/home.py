@@ -2,13 +2,21 @@
 
 import os
 import socket
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Literal
 
 from waystation.keeper import folder
 from waystation.kernel.errors import Refused, Unreachable
 
 _SOCKET_PATH_BYTES = 100
+
+Manner = Literal["foreground", "detach", "service", "rehearse"]
+CRASH_LOOP = 6
+"""After this many crashes in a row, the service gives up."""
+GAVE_UP = 0 if sys.platform == "darwin" else 78
+"""The exit status after which the manager starts it no more. launchd knows only success."""
 
 
 class Home:
@@ -28,6 +36,9 @@ class Home:
         self.epoch = os.path.join(self.path, "epoch")
         self.socket = os.path.join(self.path, "socket")
         self.journal = os.path.join(self.path, "journal.db")
+        self.reserve = os.path.join(self.path, "journal.reserve")
+        self.suspect = os.path.join(self.path, "journal.suspect")
+        self.starts = os.path.join(self.path, "starts")
         self.log = os.path.join(self.path, "station.log")
         self.workers = os.path.join(self.path, "workers")
         self.environments = os.path.join(self.path, "environments")
@@ -49,6 +60,18 @@ class Home:
 
     def worker_ids(self) -> list[str]:
         return os.listdir(self.workers) if os.path.isdir(self.workers) else []
+
+    def live_workers(self) -> list[str]:
+        locks = {name: os.path.join(self.workers, name, folder.LOCK) for name in self.worker_ids()}
+        return [name for name, lock in locks.items() if folder.is_locked(lock)]
+
+    def failed_starts(self) -> int:
+        """How many of the service's starts in a row have not proved healthy."""
+        try:
+            with open(self.starts) as file:
+                return int(file.read())
+        except (OSError, ValueError):
+            return 0
 
     def is_inside_a_worker(self) -> bool:
         """Whether this process is below one of the home's keepers, or bears its marker."""

@@ -215,4 +215,4 @@ def test_the_station_of_a_deleted_home_does_not_harm_the_one_made_in_its_place(w
     new = world.json("station", "start")
     old.resume()
     until(lambda: not alive(old.pid))
-    assert world.json("station", "status") == new
+    assert world.station() == new

@@ -41,7 +41,7 @@ def test_a_newer_epoch_cuts_off_the_station_that_is_still_connected(kept):
     old.write(1, b"old ")
     old.socket.sendall(protocol.frame("write", b"half of this", number=2)[:-4])
     new = kept.link(epoch=6)
-    assert new.hello == {"kind": "hello", "size": 0, "protocol": 1, "written": 1}
+    assert new.hello.items() >= {"kind": "hello", "protocol": 1, "written": 1}.items()
     with suppress(ConnectionError):
         old.socket.sendall(b"this")
     assert old.receive() is None

@@ -55,5 +55,5 @@ def test_the_exit_is_recorded_with_all_output_even_when_the_spool_is_full(kept):
     until(lambda: kept.length() == 10)
     (kept.root / "go").touch()
     lengths = {"stdout": 4010, "stderr": 3}
-    assert kept.exit() == {"how": "exited", "status": 7, "lengths": lengths, "written": 0}
+    assert kept.exit().items() >= {"how": "exited", "status": 7, "lengths": lengths}.items()
     assert kept.output() == b"a" * 10 + b"b" * 4000

@@ -127,7 +127,7 @@ def test_a_restarted_serve_stays_in_the_foreground(world):
 
 
 @pytest.mark.parametrize(
-    ("name", "told"), [("journal.db", "cannot be opened"), ("epoch", "does not hold a number")]
+    ("name", "told"), [("journal.db", "is damaged"), ("epoch", "does not hold a number")]
 )
 def test_a_station_that_cannot_start_says_why_and_frees_the_lock(world, name, told):
     (world.home / name).write_text("damaged " * 100)

@@ -17,7 +17,7 @@ def test_a_stop_leaves_the_workers_and_a_watching_run_waits_for_the_next_station
     watcher = world.spawn("run", "say('one '); touch('ready'); hold('go'); say('two')")
     world.reached("ready")
     assert watcher.stdout.read(3) == "one"
-    assert "Agents still running: 1" in world.cli("station", "stop").stderr
+    assert " actor running pid " in world.cli("station", "stop").stderr
     until(lambda: "The station is away" in watcher.stderr.readline())
     assert not world.station()["running"]
     world.release("go")

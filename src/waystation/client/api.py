@@ -1,5 +1,6 @@
 """The Python client."""
 
+import logging
 import os
 from collections.abc import Iterator
 from typing import Literal, Self, TypeVar
@@ -29,7 +30,9 @@ class Client:
     """
 
     def __init__(self, home: StrPath | None = None, *, autostart: bool | None = None) -> None:
-        self._connection = Connection(Home(home), autostart=autostart)
+        self._connection = Connection(
+            Home(home), autostart=autostart, warn=logging.getLogger("waystation").warning
+        )
 
     def __enter__(self) -> Self:
         return self

@@ -5,9 +5,10 @@ It speaks plain JSON and imports little, because scripts call the CLI many times
 
 import os
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
+import waystation
 from waystation.client.line import Line
 from waystation.home import Home
 from waystation.kernel import wire
@@ -18,7 +19,18 @@ ANSWER_SECONDS = 10.0
 TAKEOVER_SECONDS = 60.0
 """How long a client that had a station waits for the next one."""
 CALL_SECONDS = 60.0
+OPERATION_SECONDS = 600.0
+"""Some of them copy or read the whole journal."""
+CRASH_LOOP = 20
+"""How many stations in a row may die at once, having told this client nothing."""
 _POLL_SECONDS = 0.02
+
+
+def other_version(version: str) -> str:
+    return (
+        f"The station runs version {version}, and this is {waystation.__version__}. "
+        "`waystation station restart` hands over to this one, and agents keep running."
+    )
 
 
 class Connection:
@@ -29,12 +41,20 @@ class Connection:
         entrance: str = "python",
         autostart: bool | None = None,
         patient: bool = True,
+        any_release: bool = False,
+        warn: Callable[[str], None] = lambda warning: None,
     ) -> None:
         self.home = home
         self.station: wire.Json | None = None
         """The hello of the station last reached."""
         self.feeds = 0
         """How many are open. While one is, nothing here undoes a `station stop`."""
+        self.warn = warn
+        """Is told once of each thing that the user should know, such as a full disk."""
+        self._warning: str | None = None
+        self._any_release = any_release
+        self._short_lives = 0
+        self._started_at = 0.0
         self._entrance = entrance
         self._patient = patient
         """Whether to wait for a successor that this connection may not start."""
@@ -74,7 +94,7 @@ class Connection:
 
     def operate(self, operation: str, **options: object) -> wire.Json:
         """Ask the station itself for something."""
-        result: wire.Json = self._request({"op": operation, **options}, CALL_SECONDS)
+        result: wire.Json = self._request({"op": operation, **options}, OPERATION_SECONDS)
         return result
 
     def connect(
@@ -130,18 +150,19 @@ class Connection:
             return False
         if self.station and self.home.is_inside_a_worker():
             return False
+        self._short_lives = self._short_lives + 1 if time.monotonic() - self._started_at < 1 else 0
+        if self._short_lives >= CRASH_LOOP:
+            raise Unreachable("The station keeps crashing.", next_step=f"See {self.home.log}.")
         start_daemon(self.home)
+        self._started_at = time.monotonic()
         return True
 
     def _greet(self) -> Line:
         line = Line(self.home.socket, ANSWER_SECONDS)
         try:
             hello = self.receive(line, ANSWER_SECONDS)["hello"]
-            if hello["protocol"] != wire.PROTOCOL:
-                raise Unreachable(
-                    f"The station is version {hello['version']} and speaks another protocol.",
-                    next_step=f"End it with `kill {hello['pid']}`; its agents keep running.",
-                )
+            if hello["protocol"] != wire.PROTOCOL and not self._any_release:
+                raise Unreachable(other_version(hello["version"]))
             if self.station and self.station["id"] != hello["id"]:
                 raise Unreachable(
                     f"Station {self.station['id']} has been replaced by {hello['id']}.",
@@ -150,11 +171,18 @@ class Connection:
         except BaseException:
             line.close()
             raise
+        if hello["version"] not in (waystation.__version__, (self.station or {}).get("version")):
+            self.warn(other_version(hello["version"]))
         self.station = hello
         return line
 
     def receive(self, line: Line, timeout: float | None) -> wire.Json:
         frame = line.receive(timeout)
+        if "hello" not in frame:
+            self._short_lives = 0
+        if frame.get("warning", self._warning) != self._warning:
+            self._warning = frame["warning"]
+            self.warn(self._warning or "Work goes on.")
         if "error" in frame:
             raise wire.rebuild_error(frame["error"])
         return frame

@@ -1,5 +1,7 @@
-"""Looking at, stopping and restarting a home's station."""
+"""Looking at, stopping and restarting a home's station. These work on one of any release."""
 
+import os
+import sys
 import time
 from contextlib import closing
 
@@ -9,10 +11,10 @@ from waystation.kernel.errors import Unreachable
 from waystation.kernel.wire import Json
 
 
-def status(home: Home) -> Json:
+def status(home: Home, *, health: bool = False) -> Json:
     """Never starts a station."""
     try:
-        return _operate(home, "status", autostart=False)
+        return _operate(home, "status", autostart=False, health=health)
     except Unreachable:
         if home.is_locked():
             raise
@@ -25,9 +27,15 @@ def start(home: Home) -> Json:
 
 
 def restart(home: Home) -> Json:
+    """Hand over to the build that this process runs, once that has proved that it starts."""
     if status(home)["running"]:
         # The station replaces itself. One that we started could end up inside an agent's tree.
-        _await_departure(home, _operate(home, "restart", autostart=False))
+        folders = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
+        build = {
+            "python": sys.executable,
+            "search_path": os.pathsep.join(map(os.path.abspath, folders)),
+        }
+        _await_departure(home, _operate(home, "restart", autostart=False, **build))
     return start(home)
 
 
@@ -36,13 +44,20 @@ def stop(home: Home, *, all: bool) -> Json:
     current = status(home)
     if not current["running"] and not (all and home.worker_ids()):
         return current
-    old = _operate(home, "stop", autostart=all, all=all)
+    try:
+        old = _operate(home, "stop", autostart=all, all=all)
+    except Unreachable:
+        if all or home.is_locked():
+            raise
+        return status(home)  # Someone else has stopped it first.
     _await_departure(home, old)
     return old | {"running": False, "pid": None}
 
 
 def _operate(home: Home, operation: str, *, autostart: bool, **options: object) -> Json:
-    with closing(Connection(home, autostart=autostart, patient=False)) as connection:
+    with closing(
+        Connection(home, autostart=autostart, patient=False, any_release=True)
+    ) as connection:
         return connection.operate(operation, **options)
 
 

@@ -89,12 +89,14 @@ class Control:
                 if self._master:
                     self._drop(self._master)
                 self._master, self._epoch = peer, order["epoch"]
-                peer.send("hello", protocol=protocol.VERSION, written=worker.written)
+                peer.send("hello", protocol=protocol.VERSION, **worker.progress())
             elif order["kind"] == "write":
                 worker.write(order["number"], data)
                 peer.send("written", number=worker.written)
             elif order["kind"] == "release":
                 worker.spools[order["stream"]].release(order["offset"])
+            elif order["kind"] == "ping":
+                peer.send("pong")
             elif order["kind"] == "stop":
                 worker.stop(order["grace"])
         return peer is self._master or len(peer.incoming) < _GREETING_BYTES

@@ -46,8 +46,7 @@ def main() -> None:
         keeper.relay()
         keeper.finish_spools()
         end = {"how": "stopped" if worker.stopped else "exited", "status": worker.status}
-    lengths = {name: spool.length for name, spool in worker.spools.items()}
-    folder.write_slot(record, folder.EXIT, end | {"lengths": lengths, "written": worker.written})
+    folder.write_slot(record, folder.EXIT, end | worker.progress())
     os.fsync(record)
     os._exit(0)
 

@@ -1,13 +1,15 @@
 """What a station and a keeper say to each other: a line of JSON, then `size` raw bytes.
 
     station  hello    protocol (the highest that it speaks), station, epoch
-    keeper   hello    protocol, written (the number of the last write that it took)
+    keeper   hello    protocol, written (the last write that it took), released, lengths
              refused  reason; then it hangs up
     station  write    number, size; a size of 0 closes the worker's stdin
              release  stream, offset
              stop     grace
+             ping
     keeper   written  number
              output   there is more in a spool
+             pong
 
 A keeper keeps its protocol for life, so every later station must still speak each earlier one.
 """

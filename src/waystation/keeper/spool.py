@@ -45,14 +45,14 @@ class SpoolWriter:
         """Taken from the pipe, but refused by a full disk."""
         self._path = path
         self._limit = limit
-        self._released = 0
+        self.released = 0
         self._starts: list[int] = []
         self._file = -1
         self._open_segment()
 
     @property
     def has_room(self) -> bool:
-        return not self.held and self.length - self._released < self._limit
+        return not self.held and self.length - self.released < self._limit
 
     def append(self, data: bytes = b"") -> None:
         """Write what is held and then `data`, and hold on to what the disk refuses."""
@@ -69,8 +69,8 @@ class SpoolWriter:
 
     def release(self, offset: int) -> None:
         """Delete the segments that lie wholly before `offset`."""
-        self._released = max(self._released, min(offset, self.length))
-        while len(self._starts) > 1 and self._starts[1] <= self._released:
+        self.released = max(self.released, min(offset, self.length))
+        while len(self._starts) > 1 and self._starts[1] <= self.released:
             os.unlink(_segment(self._path, self._starts.pop(0)))
 
     def sync(self) -> None:

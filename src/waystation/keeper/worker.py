@@ -53,6 +53,13 @@ class Worker:
         for descriptor in (self.stdin, *self.pipes):
             os.set_blocking(descriptor, False)
 
+    def progress(self) -> dict[str, object]:
+        return {
+            "written": self.written,
+            "released": {name: spool.released for name, spool in self.spools.items()},
+            "lengths": {name: spool.length for name, spool in self.spools.items()},
+        }
+
     def write(self, number: int, data: bytes) -> None:
         """Queue the next write. Any other number has been taken already, or comes too early."""
         if number != self.written + 1:

@@ -1,4 +1,4 @@
-"""The ways to run a station: in the foreground, detached, or in a thread of its caller."""
+"""The ways to run a station: in the foreground, detached, as a service, or in a thread."""
 
 import asyncio
 import logging
@@ -7,37 +7,56 @@ import resource
 import signal
 import sys
 import threading
+import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager
 from functools import partial
-from io import TextIOWrapper
-from logging.handlers import RotatingFileHandler
+from pathlib import Path
 
-from waystation.home import Home
-from waystation.kernel import limits
+from waystation.home import GAVE_UP, Home, Manner
+from waystation.kernel.errors import Refused
+from waystation.station import crashes, rehearsal, storage
+from waystation.station.logs import Log
 from waystation.station.plugins import load_plugins
-from waystation.station.station import Station, take_lock
+from waystation.station.station import Build, Station
+
+log = logging.getLogger(__name__)
 
 OPEN_FILES = 8192
+STANDBY_SECONDS = 1.0
 
 
-def serve(home: Home, *, lock: int | None = None, detach: bool = False) -> None:
+def serve(home: Home, manner: Manner, lock: int | None = None) -> None:
     """Be the home's station until told to stop. A given `lock` is one that is held already."""
+    if manner == "rehearse":
+        return rehearsal.rehearse(home)
     home.require_outside_workers()
-    lock = take_lock(home) if lock is None else lock
+    is_successor = lock is not None
+    if lock is None:
+        lock = _stand_by(home) if manner == "service" else take_lock(home)
     os.set_inheritable(lock, False)
-    if detach:
+    if manner == "detach":
         if os.fork():
             os._exit(0)
         os.setsid()
     os.chdir("/")
     os.environ.update(home.variables)
     _raise_file_limit()
-    _log_to(home, also_stderr=not detach)
-    ready = partial(_let_go_of_stderr, home) if detach else lambda: None
-    if asyncio.run(_run_until_signalled(home, lock, ready)):
-        _become_successor(lock, detach)
+    logfile = Log(home, also_stderr=manner == "foreground")
+    if manner == "service" and not is_successor:
+        os.close(lock)  # So that anyone can start a station by hand in the meantime.
+        if not crashes.back_off(home):
+            sys.exit(GAVE_UP)
+        lock = _stand_by(home)
+    ready = logfile.take_stderr if manner != "foreground" else lambda: None
+    try:
+        successor = asyncio.run(_run_until_signalled(home, lock, ready))
+    except Exception as error:
+        log.error("the station cannot run: %s", error, exc_info=not isinstance(error, Refused))
+        raise
+    crashes.forgive(home)
+    return _become(successor, manner, lock) if successor else None
 
 
 @contextmanager
@@ -45,7 +64,7 @@ def serve_in_thread(home: Home) -> Iterator[None]:
     """A station for the length of the block. As with any other, its workers outlive it."""
     home.require_outside_workers()
     lock = take_lock(home)
-    _log_to(home, also_stderr=False)
+    Log(home)
     stopper: Future[Callable[[], object]] = Future()
 
     async def run() -> None:
@@ -69,45 +88,57 @@ def serve_in_thread(home: Home) -> Iterator[None]:
         thread.join()
 
 
-async def _run_until_signalled(home: Home, lock: int, ready: Callable[[], None]) -> bool:
-    station = Station(home, lock, load_plugins())
-    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-        asyncio.get_running_loop().add_signal_handler(number, station.stop)
-    await station.run(ready)
-    return station.restarting
+def restore(home: Home, backup: str) -> str | None:
+    """Returns where the journal that was there has gone."""
+    home.require_outside_workers()
+    lock = take_lock(home)
+    try:
+        aside = storage.restore(home, Path(backup))
+    finally:
+        os.close(lock)
+    return str(aside) if aside else None
 
 
-def _become_successor(lock: int, detach: bool) -> None:
-    """Load the code that is installed now. The lock stays held, so nobody can start between."""
-    os.set_inheritable(lock, True)
-    command = [sys.executable, "-P", "-m", "waystation", "serve", "--lock", str(lock)]
-    os.execv(sys.executable, [*command, "--detach"] if detach else command)
-
-
-def _let_go_of_stderr(home: Home) -> None:
-    """Whoever started the daemon reads its stderr to the end: empty means that it is up."""
-    log = os.open(home.log, os.O_WRONLY | os.O_APPEND | os.O_CREAT, 0o600)
-    os.dup2(log, 2)
-    os.close(log)
-
-
-class _PrivateLog(RotatingFileHandler):
-    def _open(self) -> TextIOWrapper:
-        """Also called after each rotation, whose new file anyone could otherwise read."""
-        os.close(os.open(self.baseFilename, os.O_WRONLY | os.O_CREAT, 0o600))
-        return super()._open()
-
-
-def _log_to(home: Home, *, also_stderr: bool) -> None:
-    handlers: list[logging.Handler] = [
-        _PrivateLog(home.log, maxBytes=4 * limits.MIB, backupCount=1, encoding="utf-8")
-    ]
-    if also_stderr:
-        handlers.append(logging.StreamHandler())
-    logging.raiseExceptions = False  # A full disk may cost a log line, and nothing else.
-    logging.basicConfig(
-        level=logging.INFO, handlers=handlers, format="%(asctime)s %(levelname)s %(message)s"
+def take_lock(home: Home) -> int:
+    """The first thing that a station does, before it touches any state."""
+    for _ in range(25):  # A client that asks whether the lock is free holds it for a moment.
+        if (lock := home.try_lock()) is not None:
+            return lock
+        time.sleep(0.02)
+    raise Refused(
+        f"A station is already running for {home.path}.",
+        next_step="Use that one, or end it with `waystation station stop`.",
+        code="conflict",
     )
+
+
+def _stand_by(home: Home) -> int:
+    """A command may have started a station before the service did. That is no failure."""
+    while (lock := home.try_lock()) is None:
+        time.sleep(STANDBY_SECONDS)
+    return lock
+
+
+async def _run_until_signalled(home: Home, lock: int, ready: Callable[[], None]) -> Build | None:
+    station, loop = Station(home, lock, load_plugins()), asyncio.get_running_loop()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        loop.add_signal_handler(number, station.stop)
+    loop.call_later(crashes.HEALTHY_SECONDS, crashes.forgive, home)
+    await station.run(ready)
+    return station.successor
+
+
+def _become(successor: Build, manner: Manner, lock: int) -> None:
+    """The lock stays held, so nobody can start in between.
+
+    An older release starts this one with these flags, so they stay as they are.
+    """
+    os.set_inheritable(lock, True)
+    os.environ.pop("PYTHONPATH", None)
+    if successor.search_path:
+        os.environ["PYTHONPATH"] = successor.search_path
+    flags = ["--lock", str(lock), *([] if manner == "foreground" else [f"--{manner}"])]
+    os.execv(successor.python, [successor.python, "-P", "-m", "waystation", "serve", *flags])
 
 
 def _raise_file_limit() -> None:

@@ -51,18 +51,19 @@ class Running(Struct):
     pid: int
 
 
-class Taken(Struct):
-    """The part of the exit slot that tells how far the worker's stdin had got."""
+class Progress(Struct, kw_only=True):
+    """How far a keeper has got, as its hello and its exit slot tell."""
 
     written: int = 0
+    released: dict[str, int] = {}
+    lengths: dict[str, int] = {}
 
 
-class Message(Struct):
+class Message(Progress, kw_only=True):
     """Anything that a keeper says."""
 
     kind: str
     protocol: int = 0
-    written: int = 0
     number: int = 0
     reason: str = ""
 
@@ -92,6 +93,8 @@ def spawn(
         "cwd": spec.cwd,
         "environment": environment,
     }
+    if not (os.path.exists(sys.executable) and os.path.exists(waystation.__file__)):
+        raise OSError("the station's installation is gone. Run `waystation station restart`")
     started = subprocess.run(
         [sys.executable, "-I", "-S", "-c", _BOOT, _PACKAGE_PARENT, path],
         input=json.dumps(orders).encode(),

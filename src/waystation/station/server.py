@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 
 PAGE_BYTES = 256 * 1024
 PAGE_FACTS = 1000
+LOOK_UP_SECONDS = 2.0
+"""How often a follower with no news is checked on, and told of a pause."""
 
 Operation = Callable[[Peer, wire.Json], Awaitable[wire.Json]]
 
@@ -54,11 +56,13 @@ class Server:
         authority: Authority,
         hello: wire.Json,
         operations: Mapping[str, Operation],
+        warning: Callable[[], str | None],
     ) -> None:
         self._engine = engine
         self._authority = authority
         self._hello = hello
         self._operations = operations
+        self._warning = warning
         self._clients: set[asyncio.Task[Any]] = set()
         self._closed = False
 
@@ -95,7 +99,7 @@ class Server:
             peer = identify(writer.get_extra_info("socket"), self._authority)
             if self._closed or peer is None:
                 return
-            writer.write(wire.encode({"hello": self._hello}))
+            writer.write(wire.encode({"hello": self._hello, "warning": self._warning()}))
             while (line := await reader.readline()).endswith(b"\n"):
                 writer.write(await self._answer(peer, line, reader, writer))
                 await writer.drain()
@@ -153,10 +157,8 @@ class Server:
                     Packet(call.topic, payload), key=call.key, client=client
                 )
         except TimeoutError:
-            paused = self._engine.paused
             raise StillRunning(
-                f"`{call.topic}` is still running"
-                + (f": the journal is paused ({paused})." if paused else "."),
+                f"`{call.topic}` is still running. {self._warning() or ''}".strip(),
                 next_step=f"Send it again with the key {call.key} to get its result.",
             ) from None
 
@@ -166,7 +168,10 @@ class Server:
         """Page through the journal by cursor, so that a slow reader costs the writer nothing."""
         after = request.after
         last = self._engine.journal.head
+        warned = None
         while not reader.at_eof():
+            if request.follow and (warning := self._warning()) != warned:
+                writer.write(wire.encode({"facts": [], "warning": (warned := warning)}))
             page, after = self._page(msgspec.structs.replace(request, after=after))
             if page:
                 writer.write(wire.encode_raw("facts", b"[%s]" % b",".join(page)))
@@ -175,7 +180,7 @@ class Server:
                 return
             await asyncio.sleep(0)
             with suppress(TimeoutError):
-                async with asyncio.timeout(10):  # Then look whether the client is still there.
+                async with asyncio.timeout(LOOK_UP_SECONDS):
                     await self._engine.facts_after(after)
 
     def _page(self, wanted: FactFilter) -> tuple[list[bytes], int]:

@@ -1,10 +1,10 @@
-"""One station's life, from the lock to the last commit."""
+"""One station's life, from opening the journal to the last commit."""
 
 import asyncio
 import logging
 import os
 import sqlite3
-import time
+import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -14,15 +14,15 @@ import msgspec
 import waystation
 from waystation.engine import chain
 from waystation.engine.engine import Engine
-from waystation.engine.journal import Journal
 from waystation.engine.ports import Host
 from waystation.home import Home
-from waystation.keeper import system
 from waystation.kernel import wire
 from waystation.kernel.errors import Refused, StillRunning
-from waystation.station import sandbox
+from waystation.station import rehearsal, storage
 from waystation.station.callers import Peer
 from waystation.station.config import Config
+from waystation.station.epochs import Epochs
+from waystation.station.health import Health
 from waystation.station.keepers import Authority
 from waystation.station.server import Server
 from waystation.station.supervisor import Supervisor
@@ -33,65 +33,45 @@ HOME_CHECK_SECONDS = 2.0
 STOP_ALL_SECONDS = 30.0
 
 
-def take_lock(home: Home) -> int:
-    """The first thing that a station does, before it touches any state."""
-    for _ in range(25):  # A client that asks whether the lock is free holds it for a moment.
-        if (lock := home.try_lock()) is not None:
-            return lock
-        time.sleep(0.02)
-    raise Refused(
-        f"A station is already running for {home.path}.",
-        next_step="Use that one, or end it with `waystation station stop`.",
-        code="conflict",
-    )
+class Build(msgspec.Struct, frozen=True):
+    """An installation of Waystation, by how it is run."""
 
-
-def next_epoch(home: Home) -> int:
-    """Kept outside the journal, so that restoring an older copy of it cannot turn time back."""
-    descriptor = os.open(home.epoch, os.O_CREAT | os.O_RDWR, 0o600)
-    try:
-        epoch = int(os.read(descriptor, 64).strip() or 0) + 1
-        os.pwrite(descriptor, b"%020d\n" % epoch, 0)  # In place, which works on a full disk.
-        os.fsync(descriptor)
-    except ValueError:
-        raise Refused(
-            f"{home.epoch} does not hold a number.",
-            next_step="Write one into it that is higher than any epoch in the station's log.",
-        ) from None
-    finally:
-        os.close(descriptor)
-    return epoch
+    python: str = sys.executable
+    search_path: str | None = None
 
 
 class Station:
     def __init__(self, home: Home, lock: int, hosts: Sequence[Host]) -> None:
-        self.restarting = False
+        self.successor: Build | None = None
         self._home = home
         self._lock = lock
-        self._journal = Journal(Path(home.journal))
-        self._authority = Authority(self._journal.identity, next_epoch(home))
-        self._config = Config(
-            Path(home.config), Path(home.last_good_config), [host.manifest for host in hosts]
-        )
-        self._engine = Engine(self._journal, hosts, self._config, Path(home.environments))
-        self._supervisor = Supervisor(self._engine, home, self._authority)
+        self._epochs = Epochs.read(home)
+        self._journal = journal = storage.open_journal(home, self._epochs)
+        self._epochs.take_next(journal.epoch)
+        authority = Authority(journal.identity, self._epochs.current)
+        manifests = [host.manifest for host in hosts]
+        config = Config(Path(home.config), Path(home.last_good_config), manifests)
+        self._engine = Engine(journal, hosts, config, Path(home.environments))
+        self._supervisor = Supervisor(self._engine, home, authority)
+        self._health = Health(home, authority, config, self._engine, self._supervisor)
         self._leaving = asyncio.Event()
+        self._auditioning = asyncio.Lock()
         self._about: wire.Json = {
-            "id": self._authority.station,
+            "id": authority.station,
             "pid": os.getpid(),
-            "epoch": self._authority.epoch,
+            "epoch": authority.epoch,
             "version": waystation.__version__,
         }
         operations = {
             "status": self._status,
             "check": self._check,
             "verify": self._verify,
+            "backup": self._backup,
             "stop": self._stop,
             "restart": self._restart,
         }
-        self._server = Server(
-            self._engine, self._authority, self._about | {"protocol": wire.PROTOCOL}, operations
-        )
+        hello = self._about | {"protocol": wire.PROTOCOL}
+        self._server = Server(self._engine, authority, hello, operations, self._health.warning)
 
     def stop(self) -> None:
         """Leave, and let the workers go on."""
@@ -99,21 +79,33 @@ class Station:
 
     async def run(self, ready: Callable[[], None]) -> None:
         with closing(self._journal):
-            async with asyncio.TaskGroup() as tasks:
-                # The supervisor comes first, to hold the timers before the engine starts them.
-                parts = [tasks.create_task(self._supervisor.run())]
-                parts.append(tasks.create_task(self._engine.run()))
-                async with self._server.listening(self._home.socket):
-                    log.info("station %(id)s is up: epoch %(epoch)s, pid %(pid)s", self._about)
-                    ready()
-                    await self._until_leaving()
-                for part in parts:
-                    part.cancel()
+            try:
+                await self._serve(ready)
+            except* sqlite3.DatabaseError as errors:
+                raise storage.suspect_damage(self._home, errors.exceptions[0]) from None
             try:
                 self._journal.shred()
             except sqlite3.OperationalError as error:
                 log.warning("the journal will be shredded at the next stop: %s", error)
         log.info("the station has stopped")
+
+    async def _serve(self, ready: Callable[[], None]) -> None:
+        if self._journal.is_backup or 0 < self._journal.epoch < self._epochs.committed:
+            log.warning("the journal is an older copy: what was under way in it is ended")
+            self._engine.doubt_the_past(every_worker=True)
+        self._engine.begin_epoch(self._epochs.current, committed=self._epochs.note_committed)
+        async with asyncio.TaskGroup() as tasks:
+            # The supervisor comes first, to hold the timers before the engine starts them.
+            parts = [tasks.create_task(self._supervisor.run())]
+            parts.append(tasks.create_task(self._engine.run()))
+            async with self._server.listening(self._home.socket):
+                log.info(
+                    "station %(id)s %(version)s is up: epoch %(epoch)s, pid %(pid)s", self._about
+                )
+                ready()
+                await self._until_leaving()
+            for part in parts:
+                part.cancel()
 
     async def _until_leaving(self) -> None:
         while not self._leaving.is_set() and os.fstat(self._lock).st_nlink:
@@ -121,33 +113,31 @@ class Station:
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._leaving.wait(), HOME_CHECK_SECONDS)
 
+    def _summary(self) -> wire.Json:
+        workers, paused = len(self._engine.workers.all()), self._engine.paused
+        return {
+            "running": True,
+            **self._about,
+            "home": self._home.path,
+            "workers": workers,
+            "paused": paused,
+        }
+
     async def _status(self, peer: Peer, request: wire.Json) -> wire.Json:
-        health = {"workers": len(self._engine.workers.all()), "paused": self._engine.paused}
-        return {"running": True, **self._about, "home": self._home.path, **health}
+        return self._summary() | (await self._health.glance() if request.get("health") else {})
 
     async def _check(self, peer: Peer, request: wire.Json) -> wire.Json:
-        damage = await asyncio.to_thread(self._journal.damage)
-        markers = await asyncio.to_thread(system.markers)
-        ours = self._authority.marker("")
-        attended = {self._authority.marker(name) for name in self._home.worker_ids()}
-        problem = self._config.problem()
-        return {
-            "config": str(problem) if problem else None,
-            "damage": damage,
-            "paused": self._engine.paused,
-            "dead_letters": len(self._engine.dead_letters.items(committed=True)),
-            "sandbox": await asyncio.to_thread(sandbox.trouble),
-            "keepers": self._supervisor.troubles(),
-            "leftovers": [
-                pid
-                for pid, mark in markers.items()
-                if mark.startswith(ours) and mark not in attended
-            ],
-        }
+        return self._summary() | await self._health.examine()
 
     async def _verify(self, peer: Peer, request: wire.Json) -> wire.Json:
         found = await asyncio.to_thread(chain.verify, self._journal.path, request.get("head"))
         return msgspec.structs.asdict(found)
+
+    async def _backup(self, peer: Peer, request: wire.Json) -> wire.Json:
+        peer.require_user("A backup")
+        target = Path(msgspec.convert(request.get("file"), str))
+        size = await asyncio.to_thread(storage.back_up, self._home, target)
+        return {"file": str(target), "bytes": size}
 
     async def _stop(self, peer: Peer, request: wire.Json) -> wire.Json:
         peer.require_user("Stopping the station")
@@ -155,14 +145,22 @@ class Station:
             try:
                 await asyncio.wait_for(self._supervisor.stop_all(), STOP_ALL_SECONDS)
             except TimeoutError:
+                self._supervisor.reopen()
                 raise StillRunning(
                     "Some workers have not ended, so the station stays up.",
                     next_step="See `waystation doctor`.",
                 ) from None
         self.stop()
-        return await self._status(peer, request)
+        return self._summary()
 
     async def _restart(self, peer: Peer, request: wire.Json) -> wire.Json:
-        self.restarting = True
+        build = msgspec.convert(request, Build)
+        async with self._auditioning:
+            try:
+                await rehearsal.audition(self._home, build.python, build.search_path)
+            except Refused as refusal:
+                log.warning("no restart: %s", refusal)
+                raise
+        self.successor = build
         self.stop()
-        return await self._status(peer, request)
+        return self._summary()

@@ -49,8 +49,20 @@ class Supervisor:
                 self._closing = True
                 self._engine.workers.on_effect = lambda worker_id: None
 
-    def troubles(self) -> dict[str, str]:
-        return {name: one.trouble for name, one in self._attendants.items() if one.trouble}
+    async def troubles(self) -> dict[str, str]:
+        """The keepers that take no orders, and why. All are asked at once."""
+        tethers = {name: attendant.tether for name, attendant in self._attendants.items()}
+        found = await asyncio.gather(*(tether.trouble() for tether in tethers.values()))
+        return {name: why for name, why in zip(tethers, found, strict=True) if why}
+
+    def unread(self) -> int:
+        return sum(attendant.unread() for attendant in self._attendants.values())
+
+    def reopen(self) -> None:
+        """Start workers again, after a `stop_all` that was given up."""
+        self._closing = False
+        for worker_id in self._engine.workers.all():
+            self._on_effect(worker_id)
 
     async def stop_all(self) -> None:
         """End every worker. One that is asked for from now on waits for the next station."""
@@ -75,9 +87,8 @@ class Supervisor:
             self._attendants[worker_id] = attendant
             try:
                 await attendant.attend(caught_up=backlog.close)
-            except Exception as error:  # One worker's trouble is no reason to drop the others.
+            except Exception:  # One worker's trouble is no reason to drop the others.
                 log.exception("attending worker %s failed", worker_id)
-                attendant.trouble = repr(error)
                 backlog.close()
                 await self._engine.flush()
                 await asyncio.sleep(RETRY_SECONDS)

@@ -1,0 +1,156 @@
+"""The station as a systemd user unit or a launchd agent. Neither touches keepers when it ends."""
+
+import hashlib
+import os
+import plistlib
+import subprocess
+import sys
+from abc import ABC, abstractmethod
+from pathlib import Path
+
+from waystation.home import GAVE_UP, Home
+from waystation.kernel.errors import Refused
+
+
+class Service(ABC):
+    def __init__(self, home: Home) -> None:
+        self.home = home
+        digest = hashlib.sha256(os.fsencode(home.path)).hexdigest()[:8]
+        self.name = f"waystation-{digest}" if home.variables else "waystation"
+        self.command = [sys.executable, "-P", "-m", "waystation", "serve", "--service"]
+        # Hooks and exporters run with the station's environment, and a manager's PATH is bare.
+        kept = ("PATH", "XDG_CONFIG_HOME", "XDG_STATE_HOME")
+        self.variables = {name: os.environ[name] for name in kept if name in os.environ}
+        self.variables |= home.variables
+
+    @property
+    @abstractmethod
+    def file(self) -> Path: ...
+
+    @abstractmethod
+    def definition(self) -> bytes: ...
+
+    @abstractmethod
+    def runs_this_build(self) -> bool: ...
+
+    @abstractmethod
+    def to_reload(self) -> list[list[str]]: ...
+
+    @abstractmethod
+    def to_start(self) -> list[list[str]]: ...
+
+    @abstractmethod
+    def to_stop(self) -> list[list[str]]: ...
+
+    def write(self) -> None:
+        try:
+            self.file.parent.mkdir(parents=True, exist_ok=True)
+            self.file.write_bytes(self.definition())
+        except OSError as error:
+            raise Refused(f"{self.file} cannot be written: {error.strerror}.") from None
+
+
+class Systemd(Service):
+    @property
+    def file(self) -> Path:
+        config = os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config"
+        return Path(config, "systemd", "user", f"{self.name}.service")
+
+    def definition(self) -> bytes:
+        environment = [f"Environment={_quote(f'{k}={v}')}" for k, v in self.variables.items()]
+        lines = [
+            "[Unit]",
+            "Description=Waystation, the station for coding agents",
+            "StartLimitIntervalSec=60",
+            "StartLimitBurst=20",
+            "",
+            "[Service]",
+            self._start_line,
+            *environment,
+            "# Only the station is signalled. Its keepers, and so the agents, go on.",
+            "KillMode=process",
+            "OOMPolicy=continue",
+            "# The station itself waits longer after each crash, and in the end gives up.",
+            "Restart=on-failure",
+            "RestartSec=1",
+            f"RestartPreventExitStatus={GAVE_UP}",
+            "",
+            "[Install]",
+            "WantedBy=default.target",
+        ]
+        return os.fsencode("\n".join(lines) + "\n")
+
+    @property
+    def _start_line(self) -> str:
+        program, *arguments = self.command
+        return f"ExecStart={_quote(program)} {' '.join(arguments)}"
+
+    def runs_this_build(self) -> bool:
+        return os.fsencode(self._start_line) in self.file.read_bytes().splitlines()
+
+    def to_reload(self) -> list[list[str]]:
+        return [["systemctl", "--user", "daemon-reload"]]
+
+    def to_start(self) -> list[list[str]]:
+        return [*self.to_reload(), ["systemctl", "--user", "enable", "--now", self.file.name]]
+
+    def to_stop(self) -> list[list[str]]:
+        return [["systemctl", "--user", "disable", "--now", self.file.name]]
+
+
+class Launchd(Service):
+    @property
+    def file(self) -> Path:
+        return Path.home() / "Library" / "LaunchAgents" / f"{self.name}.plist"
+
+    def definition(self) -> bytes:
+        return plistlib.dumps(
+            {
+                "Label": self.name,
+                "ProgramArguments": self.command,
+                "EnvironmentVariables": self.variables,
+                "RunAtLoad": True,
+                "KeepAlive": {"SuccessfulExit": False},
+                "ThrottleInterval": 1,
+                "AbandonProcessGroup": True,
+            }
+        )
+
+    def runs_this_build(self) -> bool:
+        try:
+            return bool(plistlib.loads(self.file.read_bytes())["ProgramArguments"] == self.command)
+        except Exception:  # Whatever is wrong with it, writing it anew is the cure.
+            return False
+
+    def to_reload(self) -> list[list[str]]:
+        return []  # launchd reads the file again at the next login.
+
+    def to_start(self) -> list[list[str]]:
+        return [["launchctl", "bootstrap", f"gui/{os.getuid()}", str(self.file)]]
+
+    def to_stop(self) -> list[list[str]]:
+        return [["launchctl", "bootout", f"gui/{os.getuid()}/{self.name}"]]
+
+
+def service_of(home: Home) -> Service:
+    return Launchd(home) if sys.platform == "darwin" else Systemd(home)
+
+
+def tell_manager(commands: list[list[str]]) -> str | None:
+    """Run the commands until one fails, and return why it did."""
+    for command in commands:
+        try:
+            done = subprocess.run(
+                command, stdin=subprocess.DEVNULL, capture_output=True, timeout=60
+            )
+        except (OSError, subprocess.TimeoutExpired) as error:
+            return f"{command[0]}: {getattr(error, 'strerror', error)}"
+        if done.returncode:
+            return f"{command[0]}: {done.stderr.decode(errors='replace').strip()}"
+    return None
+
+
+def _quote(text: str) -> str:
+    for special, escape in (("\\", "\\\\"), ('"', '\\"'), ("\n", "\\n"), ("%", "%%")):
+        text = text.replace(special, escape)
+    return f'"{text}"'
