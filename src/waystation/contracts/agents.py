@@ -9,7 +9,7 @@ from waystation.kernel.facts import Outcome
 from waystation.kernel.topics import Command, Event
 from waystation.kernel.workers import Sandbox
 
-__all__ = ["Dismiss", "Interrupt", "Launch", "Report", "TakeTurn", "TurnEnd"]
+__all__ = ["Dismiss", "Interrupt", "Launch", "Report", "Rest", "TakeTurn", "TurnEnd"]
 
 
 class Launch(Struct, frozen=True, kw_only=True):
@@ -67,6 +67,14 @@ class Dismiss(Command[None], kw_only=True):
     """End the agent for good. The reply comes when nothing of it is left."""
 
     topic = "agent.dismiss"
+    protocol: str
+    session: str
+
+
+class Rest(Command[bool], kw_only=True):
+    """End an idle agent's process if its conversation can be reopened, and say whether."""
+
+    topic = "agent.rest"
     protocol: str
     session: str
 

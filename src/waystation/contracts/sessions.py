@@ -1,8 +1,8 @@
 """Sessions, their runs and their queue of prompts. Any id may be a unique prefix."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from msgspec import Struct
+from msgspec import Meta, Struct
 
 from waystation.kernel.facts import Outcome, Record
 from waystation.kernel.topics import Command, Event, Query
@@ -14,6 +14,8 @@ __all__ = [
     "Cancel",
     "CheckEnforcement",
     "Close",
+    "Collect",
+    "Collected",
     "Enforcement",
     "ListAgents",
     "ListSessions",
@@ -27,6 +29,7 @@ __all__ = [
     "SessionClosed",
     "SessionDetail",
     "SessionOpened",
+    "SessionsErased",
     "ShowRun",
     "ShowSession",
     "State",
@@ -78,6 +81,11 @@ class Close(Command[None]):
     session: str
 
 
+class Worker(Struct, frozen=True):
+    pid: int
+    keeper_pid: int
+
+
 class Session(Struct, kw_only=True):
     id: str
     agent: str
@@ -88,11 +96,12 @@ class Session(Struct, kw_only=True):
     title: str
     markdown: bool
     """Whether the agent's replies are Markdown, or text to be shown as it is."""
-
-
-class Worker(Struct, frozen=True):
-    pid: int
-    keeper_pid: int
+    worker: Worker | None
+    stalled: bool
+    """Its agent has been silent for long in a turn."""
+    cost: float | None
+    """In all, over every process that its agent has had."""
+    currency: str | None
 
 
 class Run(Struct, kw_only=True):
@@ -105,7 +114,6 @@ class Run(Struct, kw_only=True):
 
 
 class SessionDetail(Session, kw_only=True):
-    worker: Worker | None
     mode: str | None
     runs: list[Run]
 
@@ -172,6 +180,26 @@ class TermsChanged(Event):
     topic = "sessions.terms"
     session: str
     terms: Terms
+
+
+class Collected(Struct, kw_only=True):
+    days: float
+    erased: list[str]
+    owed: list[str]
+    """Old enough, but an exporter has yet to send their facts."""
+
+
+class Collect(Command[Collected]):
+    """Erase the sessions that closed more than `days` ago: by default, the config's `keep_days`."""
+
+    topic = "sessions.collect"
+    days: Annotated[float, Meta(ge=0)] | None = None
+    dry_run: bool = False
+
+
+class SessionsErased(Event):
+    topic = "sessions.erased"
+    sessions: set[str]
 
 
 class SessionOpened(Record):

@@ -60,7 +60,7 @@ def _describe(span: sdk.Span) -> Span:
         outcome=last.outcome,
         id=ids.get(first.phase, last.subject),
         title=str(next(filter(None, titles), ""))[:TITLE_CHARACTERS],
-        actor=said["by"] if decided else meta.actor,
+        actor=said.get("by", meta.actor) if decided else meta.actor,
         start=first.time,
         duration=last.time - first.time if span.ending else None,
         remarks=[str(remark)[:TITLE_CHARACTERS] for remark in remarks if remark],

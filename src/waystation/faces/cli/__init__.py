@@ -38,10 +38,11 @@ COMMANDS = {
         "audit": ("audit:audit", "verify or export the chain of security decisions"),
     },
     "Station": {
-        "station": ("station:station", "start, stop, restart, status or logs of the daemon"),
+        "station": ("station:station", "start, stop, restart, status, logs, install, backup, ..."),
         "serve": ("station:serve", "Run the station in the foreground"),
         "doctor": ("doctor:doctor", "Check the config, agents, journal and leftovers"),
         "outbox": ("outbox:outbox", "ls what exporters are owed; retry or drop dead letters"),
+        "gc": ("gc:gc", "Erase sessions that closed long ago"),
         "call": ("topics:call", "Send any command or query by its topic"),
     },
 }

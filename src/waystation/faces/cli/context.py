@@ -9,8 +9,8 @@ from functools import cached_property
 from typing import Any, Protocol, TypeVar
 
 from waystation.client.connection import Connection
-from waystation.faces.cli.output import print_json
-from waystation.home import Home
+from waystation.faces.cli.output import complain, print_json
+from waystation.home import Home, Manner
 from waystation.kernel.errors import Refused, WaystationError
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -48,7 +48,9 @@ def status_of_outcome(outcome: str | None) -> Status:
 class Stations(Protocol):
     """Running a station in this process, which a face cannot import."""
 
-    def serve(self, home: Home, lock: int | None, detach: bool) -> None: ...
+    def serve(self, home: Home, manner: Manner, lock: int | None) -> None: ...
+
+    def restore(self, home: Home, backup: str) -> str | None: ...
 
     def temporary(self, home: Home) -> AbstractContextManager[None]: ...
 
@@ -67,8 +69,12 @@ class Context:
     def connection(self) -> Connection:
         if self.arguments.local:
             self._cleanup.enter_context(self.stations.temporary(self.home))
-        autostart = False if self.arguments.local else None
-        connection = Connection(self.home, entrance="cli", autostart=autostart)
+        return self.connect(autostart=False if self.arguments.local else None, warn=complain)
+
+    def connect(
+        self, *, autostart: bool | None, warn: Callable[[str], None] = lambda warning: None
+    ) -> Connection:
+        connection = Connection(self.home, entrance="cli", autostart=autostart, warn=warn)
         self._cleanup.callback(connection.close)
         return connection
 

@@ -4,8 +4,12 @@ import os
 import shutil
 from collections.abc import Iterator
 
+import waystation
+from waystation.client.connection import other_version
+from waystation.client.service import service_of
 from waystation.faces.cli.context import Context, Status
-from waystation.faces.cli.output import as_text, paint, tidy_path
+from waystation.faces.cli.output import as_text, paint, size, tidy_path
+from waystation.home import CRASH_LOOP
 from waystation.kernel.errors import Unreachable
 from waystation.kernel.wire import Json
 
@@ -23,6 +27,7 @@ def doctor(context: Context) -> Status:
         ]
     except Unreachable as error:
         checks = [_check("station", "problem", str(error))]
+    checks.append(_service_check(context))
     problems = {check["name"] for check in checks if check["result"] == "problem"}
     context.report({"ok": not problems, "checks": checks}, _print_checks)
     if "station" in problems:
@@ -46,20 +51,35 @@ def _station_checks(context: Context, found: Json) -> Iterator[Json]:
     yield _verdict(
         "config", found["config"], config if exists else f"none at {config}; none is needed"
     )
-    damage, paused, letters = found["damage"], found["paused"], found["dead_letters"]
-    yield _verdict(
-        "journal",
-        (damage and f"It is damaged: {damage[0]}. Stop the station and restore a copy.")
-        or (paused and f"It takes no commit: {paused}. Free some space, or end what locks it.")
-        or (letters and f"{letters} inputs broke a plugin. See `waystation station logs`."),
-        tidy_path(context.home.journal),
-    )
-    troubles = " ".join(f"Worker {name}: {why}." for name, why in found["keepers"].items())
-    yield _verdict("keepers", troubles, "all answer")
+    damage, letters = found["damage"], found["dead_letters"]
+    way_out = "Stop the station, then `waystation station restore FILE`."
+    journal = tidy_path(context.home.journal)
+    yield _verdict("journal", damage and f"It is damaged: {damage[0]}. {way_out}", journal)
+    free = f"{size(found['disk']['free_bytes'])} free"
+    cure = "Free some space, or end the program that locks the journal."
+    yield _verdict("disk", found["warning"] and f"{found['warning']} {cure}", free)
+    cure = "`waystation station logs` says why; `waystation gc` clears old ones."
+    yield _verdict("dead letters", letters and f"{letters} inputs broke a plugin. {cure}", "none")
+    troubles = "".join(f"Worker {k}: {why}. " for k, why in found["unreachable_keepers"].items())
+    cure = "If it stays so, `waystation close SESSION` ends its tree."
+    yield _verdict("keepers", troubles and troubles + cure, "all answer")
+    is_current = found["version"] == waystation.__version__
+    yield _verdict("version", not is_current and other_version(found["version"]), found["version"])
     pids = " ".join(map(str, found["leftovers"]))
     yield _verdict(
         "leftovers", pids and f"These outlived their agent. End them: kill {pids}", "none"
     )
+
+
+def _service_check(context: Context) -> Json:
+    service, cure = service_of(context.home), "Run `waystation station install` again."
+    if context.home.failed_starts() >= CRASH_LOOP:
+        why = "It kept crashing and has given up; `waystation station logs` says why."
+        return _check("service", "problem", f"{why} {cure}")
+    if not service.file.exists():
+        return _check("service", "note", "none; `waystation station install` adds one")
+    stale = not service.runs_this_build() and f"It starts another installation. {cure}"
+    return _verdict("service", stale, tidy_path(str(service.file)))
 
 
 def _sandbox_check(trouble: str | None, agents: list[Json]) -> Json:

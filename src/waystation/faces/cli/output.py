@@ -16,6 +16,7 @@ _COLOURS = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "cyan": 3
 STYLES = {
     "running": "cyan",
     "waiting": "yellow",
+    "stalled": "yellow",
     "closed": "dim",
     "succeeded": "green",
     "failed": "red",
@@ -87,6 +88,16 @@ def age(since: float) -> str:
         if elapsed >= size:
             return f"{elapsed // size:.0f}{unit}"
     return f"{elapsed:.0f}s"
+
+
+def size(count: float) -> str:
+    for unit in ("B", "kB", "MB", "GB"):  # noqa: B007
+        if count < 1000:
+            break
+        count /= 1000
+    else:
+        unit = "TB"
+    return f"{count:.3g} {unit}"
 
 
 def tidy_path(path: str) -> str:

@@ -68,10 +68,14 @@ def _print_list(sessions: list[Json]) -> None:
     print_table(
         ["SESSION", "AGENT", "STATE", "AGE", "FOLDER", "TITLE"],
         [
-            [s["id"], s["agent"], s["state"], age(s["opened"]), tidy_path(s["cwd"]), s["title"]]
+            [s["id"], s["agent"], _state(s), age(s["opened"]), tidy_path(s["cwd"]), s["title"]]
             for s in sessions
         ],
     )
+
+
+def _state(session: Json) -> str:
+    return "stalled" if session["stalled"] else str(session["state"])
 
 
 def _styled(word: str) -> str:
@@ -85,12 +89,12 @@ def _ending(run: Json) -> str:
 def _print_state(session: Json) -> None:
     ended = [run for run in session["runs"] if run["outcome"]]
     last = f" Last ended run: {_ending(ended[-1])}" if ended else ""
-    print(f"Session {session['id']} is {_styled(session['state'])}.{last}")
+    print(f"Session {session['id']} is {_styled(_state(session))}.{last}")
 
 
 def _print_transcript(session: Json) -> None:
     where = one_line(f"{session['agent']} in {tidy_path(session['cwd'])}", 1000)
-    print(f"{paint(session['id'], 'bold')}  {_styled(session['state'])}  {where}")
+    print(f"{paint(session['id'], 'bold')}  {_styled(_state(session))}  {where}")
     if worker := session["worker"]:
         print(paint(f"worker pid {worker['pid']}, keeper pid {worker['keeper_pid']}", "dim"))
     for run in session["runs"]:

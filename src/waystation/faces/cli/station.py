@@ -1,55 +1,166 @@
-"""Starting, stopping and looking at the daemon."""
+"""`station` and `serve`: starting, stopping, looking at and backing up the daemon."""
 
 import argparse
-from collections import deque
+import os
+from collections.abc import Callable
 
+import waystation
 from waystation.client import control
+from waystation.client.connection import other_version
 from waystation.faces.cli.context import Context, argument
-from waystation.faces.cli.output import as_text, complain, tidy_path
-from waystation.kernel.errors import Refused
+from waystation.faces.cli.output import as_text, complain, one_line, paint, size, tidy_path
+from waystation.home import CRASH_LOOP
+from waystation.kernel.errors import Refused, WaystationError
 from waystation.kernel.wire import Json
 
+_FLAGS = {"all": ("stop", "uninstall"), "keep_agents": ("uninstall",), "follow": ("logs",)}
 
-@argument("action", choices=["start", "stop", "restart", "status", "logs"])
-@argument("--all", action="store_true", help="with stop: end every agent too")
+
+@argument(
+    "action",
+    choices=[
+        "start",
+        "stop",
+        "restart",
+        "status",
+        "logs",
+        "install",
+        "uninstall",
+        "backup",
+        "restore",
+    ],
+    metavar="ACTION",
+    help="%(choices)s",
+)
+@argument("file", nargs="?", metavar="FILE", help="with backup and restore")
+@argument("--all", action="store_true", help="with stop or uninstall: end every agent too")
+@argument("--keep-agents", action="store_true", help="with uninstall: leave agents running")
+@argument("--follow", "-f", action="store_true", help="with logs: go on with new lines")
 @argument("--lines", "-n", type=int, default=200, metavar="N", help="with logs: the last N lines")
 def station(context: Context) -> None:
-    action = context.arguments.action
-    if context.arguments.local or (context.arguments.all and action != "stop"):
-        raise Refused(f"`station {action}` does not take that flag.", code="invalid")
-    if action == "logs":
-        context.report(_last_lines(context), lambda lines: print(as_text("\n".join(lines))))
-        return
-    if action == "stop":
-        status = control.stop(context.home, all=context.arguments.all)
-    else:
-        act = {"start": control.start, "restart": control.restart, "status": control.status}
-        status = act[action](context.home)
-    context.report(status, _print_status)
-    if status["workers"] and not status["running"] and not context.arguments.all:
-        complain(f"Agents still running: {status['workers']}. `station stop --all` ends them.")
+    asked = context.arguments
+    for flag, actions in (_FLAGS | {"local": ()}).items():
+        if getattr(asked, flag) and asked.action not in actions:
+            message = f"`station {asked.action}` does not take --{flag.replace('_', '-')}."
+            raise Refused(message, code="invalid")
+    if (asked.file is None) == (asked.action in ("backup", "restore")):
+        needs = "takes no FILE" if asked.file else "needs a FILE"
+        raise Refused(f"`station {asked.action}` {needs}.", code="invalid")
+    _action(asked.action)(context)
 
 
 @argument("--lock", type=int, help=argparse.SUPPRESS)
-@argument("--detach", action="store_true", help=argparse.SUPPRESS)
+@argument("--detach", dest="manner", action="store_const", const="detach", help=argparse.SUPPRESS)
+@argument("--service", dest="manner", action="store_const", const="service", help=argparse.SUPPRESS)
+@argument(
+    "--rehearse", dest="manner", action="store_const", const="rehearse", help=argparse.SUPPRESS
+)
 def serve(context: Context) -> None:
-    context.stations.serve(context.home, context.arguments.lock, context.arguments.detach)
+    asked = context.arguments
+    context.stations.serve(context.home, asked.manner or "foreground", asked.lock)
 
 
-def _last_lines(context: Context) -> list[str]:
+def _action(name: str) -> Callable[[Context], None]:
+    if name == "logs":
+        from waystation.faces.cli.logs import logs
+
+        return logs
+    if name in ("install", "uninstall"):
+        from waystation.faces.cli import service
+
+        return service.install if name == "install" else service.uninstall
+    return {
+        "start": _start,
+        "stop": _stop,
+        "restart": _restart,
+        "status": _status,
+        "backup": _backup,
+        "restore": _restore,
+    }[name]
+
+
+def _start(context: Context) -> None:
+    context.report(control.start(context.home), _print_status)
+
+
+def _status(context: Context) -> None:
+    status = control.status(context.home, health=True)
+    gave_up = not status["running"] and context.home.failed_starts() >= CRASH_LOOP
+    context.report(status | {"crash_loop": gave_up}, _print_status)
+
+
+def _restart(context: Context) -> None:
+    from waystation.faces.cli.service import follow_build
+
+    context.report(control.restart(context.home), _print_status)
+    follow_build(context)
+
+
+def _stop(context: Context) -> None:
+    left = [] if context.arguments.all else running_agents(context)
+    status = control.stop(context.home, all=context.arguments.all)
+    context.report(status | {"sessions": left}, _print_status)
+    if left:
+        complain(f"Still running:\n{list_agents(left)}\n`waystation station stop --all` ends them.")
+    elif not context.arguments.all and (workers := len(context.home.live_workers())):
+        complain(f"Workers still running: {workers}. `waystation station stop --all` ends them.")
+
+
+def _backup(context: Context) -> None:
+    done = context.connection.operate("backup", file=os.path.abspath(context.arguments.file))
+    context.report(done, lambda _: print(as_text(f"Wrote {done['file']} ({size(done['bytes'])}).")))
+
+
+def _restore(context: Context) -> None:
+    aside = context.stations.restore(context.home, os.path.abspath(context.arguments.file))
+    kept = f" The journal that was there is now {tidy_path(aside)}." if aside else ""
+    context.report({"replaced": aside}, lambda _: print(as_text(f"Restored.{kept}")))
+    complain("The next station ends every agent, and sends none of the backup's open runs again.")
+
+
+def running_agents(context: Context) -> list[Json]:
+    """Empty also when no station is up, or one that this release cannot ask."""
     try:
-        with open(context.home.log, encoding="utf-8", errors="replace") as log:
-            return [line.rstrip("\n") for line in deque(log, max(context.arguments.lines, 0))]
-    except FileNotFoundError:
+        sessions = context.connect(autostart=False).call("sessions.list")
+    except WaystationError:
         return []
+    return [session for session in sessions if session["worker"]]
+
+
+def list_agents(sessions: list[Json]) -> str:
+    line = "  {id}  {agent}  {state}  pid {worker[pid]}  {title}"
+    return "\n".join(f"  {one_line(line.format(**session))}" for session in sessions)
 
 
 def _print_status(status: Json) -> None:
     home = as_text(tidy_path(status["home"]))
     if not status["running"]:
         print(f"No station is running for {home}.")
+        if status.get("crash_loop"):
+            print(
+                paint("It kept crashing, so the service gave up. See `waystation doctor`.", "red")
+            )
         return
     print(f"Station {status['id']} is running for {home}.")
     print("pid {pid}, epoch {epoch}, version {version}, workers {workers}".format(**status))
-    if status["paused"]:
-        print(f"Work is paused until the journal takes a commit: {status['paused']}.")
+    if status["version"] != waystation.__version__:
+        complain(other_version(status["version"]))
+    if "journal" in status:
+        _print_health(status)
+
+
+def _print_health(status: Json) -> None:
+    journal, backlog, keepers = status["journal"], status["backlog"], status["unreachable_keepers"]
+    rows = {
+        "journal": "{facts:,} facts, {0}, format {format}".format(
+            size(journal["bytes"]), **journal
+        ),
+        "disk": f"{size(status['disk']['free_bytes'])} free",
+        "backlog": f"{backlog['inputs']} inputs, {size(backlog['output_bytes'])} of output",
+        "dead letters": status["dead_letters"] or "none",
+        "keepers": f"{len(keepers)} unreachable: {', '.join(keepers)}" if keepers else "all answer",
+    }
+    for name, value in rows.items():
+        print(paint(f"{name:<13}", "dim"), value)
+    for problem in filter(None, [status["warning"], status["config"]]):
+        print(paint(as_text(problem), "red"))

@@ -52,6 +52,7 @@ class Watch:
                 )
                 stack.callback(self._keyboard.release)
             stack.enter_context(self._screen)
+            self._connection.warn = self._screen.interject
             try:
                 while not self._done:
                     self._tick(feed)

@@ -4,7 +4,7 @@ Each handler is a function from committed state and one input to staged effects.
 memory, so any station can take the next line of a conversation.
 """
 
-from waystation.contracts.agents import Dismiss, Interrupt, Report, TakeTurn, TurnEnd
+from waystation.contracts.agents import Dismiss, Interrupt, Report, Rest, TakeTurn, TurnEnd
 from waystation.contracts.gate import Review, Verdict, Withdraw
 from waystation.contracts.transcript import Notice, WorkerDown, WorkerUp
 from waystation.plugins.acp import incoming, opening, permissions, turns
@@ -46,6 +46,8 @@ def take_turn(step: Step, ask: TakeTurn) -> Deferred[TurnEnd]:
     with talking(step, link) as talk:
         if link.process is None:
             opening.start(talk, turn)
+        elif link.process.stage == "stopping":
+            turn.restarts = True
         elif before.sandbox != link.launch.sandbox:
             talk.report(Notice(f"{talk.agent} is started again, as its sandbox has changed."))
             turn.restarts = True
@@ -77,6 +79,17 @@ def dismiss(step: Step, ask: Dismiss) -> Deferred[None] | None:
     with talking(step, link) as talk:
         turns.give_up(talk, "cancelled", "The session was closed.")
     return step.defer(ask)
+
+
+@plugin.handles(Rest, where=ACP)
+def rest(step: Step, ask: Rest) -> bool:
+    link = step.state[LINKS].get(ask.session)
+    process = link.process if link else None
+    if not (link and process and process.can_reopen) or link.turn or process.asks:
+        return False
+    with talking(step, link) as talk:
+        talk.stop()
+    return True
 
 
 @plugin.after(Review, permissions.Reviewed)
@@ -131,14 +144,15 @@ def clean_up(step: Step, exited: Exited) -> None:
     with talking(step, link) as talk:
         permissions.withdraw(talk, "the agent has ended")
         talk.report(WorkerDown(exited.exit.how, exited.exit.status))
-        if link.turn and link.turn.restarts and not link.turn.ending:
+        if link.turn and link.turn.restarts and not (link.turn.ending or exited.exit.ahead):
             link.turn.restarts = False
             opening.start(talk, link.turn)
             return
         if link.turn:
             turns.end(talk, turns.judge_exit(talk, link.turn, exited.exit))
         elif not link.dismissals and exited.exit.how != "stopped":
-            talk.report(Notice(f"{talk.agent} has ended. The next prompt starts it again."))
+            why = f" {exited.exit.reason}".rstrip()
+            talk.report(Notice(f"{talk.agent} has ended.{why} The next prompt starts it again."))
     link.process = None
     step.state[CALLS].clear(f"{link.session}/")
     for owed in link.dismissals:

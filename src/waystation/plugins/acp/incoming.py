@@ -39,7 +39,7 @@ def _notified(talk: Talk, message: jsonrpc.Notification) -> None:
         params = message.params
         if message.method == "session/update" and isinstance(params, dict):
             # While it reopens, the agent replays history that the journal has already.
-            is_new = talk.process.stage == "ready" or not _is_reopening(talk)
+            is_new = not (talk.just_reopened or _is_reopening(talk))
             if is_new and isinstance(update := params.get("update"), dict):
                 receive_update(talk, update)
         elif message.method == "$/cancel_request":

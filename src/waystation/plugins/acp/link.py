@@ -49,6 +49,7 @@ class Process(Struct, kw_only=True):
     """The methods of our unanswered requests, by id."""
     asks: dict[str, Ask] = {}
     """Its unanswered permission requests, by ticket."""
+    can_reopen: bool = False
     log_in: str = ""
     stderr: bytes = b""
 
@@ -80,6 +81,8 @@ class Talk:
         self.step = step
         self.link = link
         self.agent = link.launch.agent
+        self.just_reopened = False
+        """The prompt is only being staged, so nothing more in this batch can be its reply."""
         self._updates: list[Update] = []
 
     @property

@@ -58,7 +58,8 @@ def _open(talk: Talk, agent: schema.Initialized) -> None:
     talk.process.log_in = f"It offers: {'; '.join(ways)}" if ways else "Log in with its own CLI."
     can = agent.agent_capabilities or schema.Capabilities()
     can_resume = (can.session_capabilities or {}).get("resume") is not None
-    if link.has_history and (can_resume or can.load_session):
+    talk.process.can_reopen = bool(can_resume or can.load_session)
+    if link.has_history and talk.process.can_reopen:
         method = "session/resume" if can_resume else "session/load"
         return _request_session(talk, method, sessionId=link.conversation)
     return _open_afresh(talk, "it cannot reopen one")
@@ -109,6 +110,7 @@ def _refuse_mode(talk: Talk, detail: str) -> None:
 
 def _ready(talk: Talk, turn: Turn, mode: str | None) -> None:
     talk.process.stage = "ready"
+    talk.just_reopened = talk.link.has_history
     if mode:
         talk.report(Mode(mode))
     turns.send_prompt(talk, turn)

@@ -96,7 +96,7 @@ def explain_error(talk: Talk, error: jsonrpc.Error) -> str:
 
 def judge_exit(talk: Talk, turn: Turn, exit: Exit) -> TurnEnd:
     """How a turn ends when its agent's process does."""
-    ending = turn.ending or TurnEnd(*_blame_exit(talk, turn, exit))
+    ending = (None if exit.ahead else turn.ending) or TurnEnd(*_blame_exit(talk, turn, exit))
     stderr = talk.process.stderr.decode(errors="replace").strip()
     if stderr and ending.outcome != "cancelled":
         return TurnEnd(ending.outcome, f"{ending.reason}\nThe end of its stderr:\n{stderr}")
@@ -108,7 +108,7 @@ def _blame_exit(talk: Talk, turn: Turn, exit: Exit) -> tuple[Outcome, str]:
         advice = talk.link.launch.how_to_install if exit.missing == "program" else ""
         return "not_started", f"{talk.agent} could not start. {exit.reason} {advice}".strip()
     if exit.how == "lost":
-        outcome: Outcome = "indeterminate" if turn.sent else "not_started"
+        outcome: Outcome = "indeterminate" if turn.sent or exit.ahead else "not_started"
         return outcome, f"{talk.agent} was lost. {exit.reason}"
     if turn.cancelled or exit.how == "stopped":
         return "cancelled", turn.cancelled or f"{talk.agent} was stopped."

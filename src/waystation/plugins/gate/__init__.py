@@ -6,9 +6,9 @@ Prompts, replies and tool results pass the same hooks. Each one's place on the w
 """
 
 from waystation.contracts.hooks import Audit, Guard, Rewrite, Ruling, Transform
-from waystation.contracts.sessions import TermsChanged
+from waystation.contracts.sessions import SessionsErased, TermsChanged
 from waystation.plugins.gate import calls, observers, passages, rules, texts
-from waystation.plugins.gate.book import CLEARANCES, PASSAGES, REMEMBERED, TERMS, Passage
+from waystation.plugins.gate.book import CASES, CLEARANCES, PASSAGES, REMEMBERED, TERMS, Passage
 from waystation.plugins.gate.manifest import plugin
 from waystation.policy.hooks import without_quotes
 from waystation.sdk import Configured, Failure, Step
@@ -22,6 +22,15 @@ def note_terms(step: Step, change: TermsChanged) -> None:
     if change.terms.closed:
         step.state[CLEARANCES].clear(f"{change.session}/")
         step.state[REMEMBERED].clear(f"{change.session}\0")
+
+
+@plugin.on(SessionsErased)
+def forget_session(step: Step, erased: SessionsErased) -> None:
+    for case in step.state[CASES].values():
+        if case.session in erased.sessions:
+            step.state[CASES].pop(case.id)
+    for session in erased.sessions:
+        step.state[TERMS].pop(session)
 
 
 @plugin.on(Configured)

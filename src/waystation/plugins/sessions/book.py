@@ -18,6 +18,17 @@ class OpenRun(Struct):
     """Set when hooks have refused its reply."""
 
 
+class Cost(Struct):
+    currency: str | None
+    total: float = 0
+    reported: float = 0
+
+    def follow(self, reported: float) -> None:
+        """An agent gives a running total, which some begin again from zero after a restart."""
+        self.total += reported - self.reported if reported >= self.reported else reported
+        self.reported = reported
+
+
 class Entry(Struct, kw_only=True):
     id: str
     parent: str | None
@@ -45,7 +56,16 @@ class Entry(Struct, kw_only=True):
     """Replies and ended calls that the gate has yet to answer for."""
     closers: list[Deferred[None]] = []
     dismissed: bool = False
-    closed: bool = False
+    closed_at: float | None = None
+    sleep_after: float = 0
+    stall_after: float = 0
+    silent_looks: int = 0
+    stalled: bool = False
+    cost: Cost | None = None
+
+    @property
+    def closed(self) -> bool:
+        return self.closed_at is not None
 
     @property
     def state(self) -> State:

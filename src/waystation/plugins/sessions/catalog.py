@@ -16,6 +16,8 @@ from waystation.policy.settings import HookSettings, Policy
 from waystation.sdk import Refused, Sandbox, suggest
 
 Seconds = Annotated[float, Meta(gt=0, le=86400)]
+Patience = Annotated[float, Meta(ge=0, le=365 * 86400)]
+"""Seconds, or 0 for ever."""
 
 
 class AgentSettings(Struct, kw_only=True):
@@ -26,6 +28,8 @@ class AgentSettings(Struct, kw_only=True):
     command_in_title: bool | None = None
     start_timeout: Seconds = 30
     cancel_grace: Seconds = 10
+    stall_after: Patience = 300
+    sleep_after: Patience | None = None
     sandbox: bool = False
     network: bool = True
     writable: list[str] = []
@@ -54,6 +58,8 @@ class AgentSettings(Struct, kw_only=True):
 class Settings(Struct):
     default_agent: str = "claude"
     agents: dict[str, AgentSettings] = {}
+    max_agents: Annotated[int, Meta(ge=1)] = 200
+    keep_days: Annotated[float, Meta(ge=0)] = 30
     policy: Policy = field(default_factory=Policy)
     hooks: dict[str, HookSettings] = {}
 
@@ -103,6 +109,11 @@ class Agent:
     def how_to_install(self) -> str:
         check_config = f"Check PATH, or `command` under `[agents.{self.name}]` in the config."
         return check_config if self.settings.command else self.preset.how_to_install
+
+    @property
+    def sleep_after(self) -> float:
+        chosen = self.settings.sleep_after
+        return self.preset.sleep_after if chosen is None else chosen
 
     @property
     def variables(self) -> dict[str, str]:

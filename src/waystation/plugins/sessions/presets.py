@@ -13,6 +13,7 @@ class Preset:
     mode: str | None = None
     command_in_title: bool = False
     markdown: bool = True
+    sleep_after: float = 1800
     json_defaults: dict[str, dict[str, Any]] = field(default_factory=dict)
     dialect: enforcement.Dialect | None = None
     """How it takes deny rules for one session, if it does."""
@@ -70,7 +71,10 @@ PRESETS = {
         how_to_install="Install it with `npm install -g opencode-ai`.",
         how_to_log_in="Run `opencode auth login`.",
     ),
-    "shell": Preset([sys.executable, "-P", "-m", "waystation.agents.shell"], markdown=False),
+    # Never put to sleep, which would end the servers that its commands have left running.
+    "shell": Preset(
+        [sys.executable, "-P", "-m", "waystation.agents.shell"], markdown=False, sleep_after=0
+    ),
 }
 
 # What agents set in the commands that they run. Passed on, they would tell a new agent that it is

@@ -126,6 +126,7 @@ def _keep_environment(step: Step, session: Entry) -> str:
     if session.launch.agent not in settings.names():
         return step.keep_environment(drop=INSIDE_AN_AGENT)
     agent = settings.agent(session.launch.agent)
+    session.sleep_after, session.stall_after = agent.sleep_after, agent.settings.stall_after
     launch = agent.launch(session.launch.cwd)
     # What a sandboxed agent has left in its folder and its state must never run outside.
     session.launch = replace(launch, sandbox=launch.sandbox or session.launch.sandbox)

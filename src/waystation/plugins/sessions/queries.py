@@ -39,7 +39,6 @@ def show_session(view: View, query: ShowSession) -> SessionDetail:
     session = find(view, query.session)
     return SessionDetail(
         **msgspec.structs.asdict(_summary(session)),
-        worker=session.worker,
         mode=session.mode,
         runs=_runs(view.facts(*_TRANSCRIPT, conversation=session.id)),
     )
@@ -47,8 +46,9 @@ def show_session(view: View, query: ShowSession) -> SessionDetail:
 
 @plugin.answers(ShowRun)
 def show_run(view: View, query: ShowRun) -> Run:
-    for run in _runs(view.facts(*_TRANSCRIPT, run=query.run)):
-        return run
+    facts = view.facts(*_TRANSCRIPT, run=query.run)
+    if facts and view.state[SESSIONS].get(facts[0].meta.conversation or ""):  # Not erased.
+        return _runs(facts)[0]
     raise Refused(f"Run {query.run!r} was not found.", code="not_found")
 
 
@@ -86,6 +86,10 @@ def _summary(session: Entry) -> Session:
         opened=session.opened,
         title=session.title,
         markdown=session.markdown,
+        worker=session.worker,
+        stalled=session.stalled,
+        cost=round(session.cost.total, 9) if session.cost else None,
+        currency=session.cost.currency if session.cost else None,
     )
 
 

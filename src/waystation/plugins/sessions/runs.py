@@ -2,7 +2,7 @@
 
 import msgspec
 
-from waystation.contracts.agents import Dismiss, Interrupt, Report, TakeTurn, TurnEnd
+from waystation.contracts.agents import Dismiss, Interrupt, Report, Rest, TakeTurn, TurnEnd
 from waystation.contracts.gate import Conclude, Screen, Screened, WaitingChanged
 from waystation.contracts.sessions import (
     Cancel,
@@ -13,10 +13,10 @@ from waystation.contracts.sessions import (
     RunStarted,
     SessionClosed,
 )
-from waystation.plugins.sessions import transcript
+from waystation.plugins.sessions import capacity, stalls, transcript
 from waystation.plugins.sessions.book import QUEUE, SESSIONS, Entry, OpenRun, Queued, find_to_change
 from waystation.plugins.sessions.manifest import plugin
-from waystation.sdk import Deferred, Failure, Note, Step
+from waystation.sdk import Configured, Deferred, Failure, Note, Restored, Step
 
 
 class TurnTaken(Note):
@@ -31,7 +31,37 @@ class Dismissed(Note):
 
 @plugin.on(Report)
 def transcribe(step: Step, report: Report) -> None:
-    transcript.take(step, step.state[SESSIONS][report.session], report)
+    session = step.state[SESSIONS][report.session]
+    transcript.take(step, session, report)
+    stalls.hear(session)
+    if session.active is None:
+        move_on(step, session)
+
+
+@plugin.on(Restored)
+def doubt_the_queue(step: Step, note: Restored) -> None:
+    reason = "The journal is an older copy, so this prompt may have run. It is not sent again."
+    for key, _ in step.state[QUEUE].scan():
+        session = step.state[SESSIONS][key.partition("/")[0]]
+        drop(step, session, key, TurnEnd("indeterminate", reason))
+    step.state[capacity.WAITING].clear("")
+
+
+@plugin.on(Configured)
+def admit_waiting(step: Step, note: Configured | None = None) -> None:
+    for session in capacity.next_in_line(step):
+        _start_next(step, step.state[SESSIONS][session])
+
+
+@plugin.on(capacity.Drowsy)
+def put_to_sleep(step: Step, note: capacity.Drowsy) -> None:
+    capacity.ask_to_rest(step, step.state[SESSIONS][note.session])
+
+
+@plugin.after(Rest, capacity.Rested)
+def note_rest(step: Step, note: capacity.Rested, rests: bool | Failure) -> None:
+    if rests is not True:
+        capacity.note_refusal(step, note.session)
 
 
 @plugin.on(WaitingChanged)
@@ -141,10 +171,15 @@ def move_on(step: Step, session: Entry) -> None:
     if session.active and session.active.end:
         _end(step, session.active, _fit_to_tell(session, session.active, session.active.end))
         session.active = None
+        stalls.unwatch(step, session)
     if session.active is None and session.dismissed and not session.closed:
         _finish_closing(step, session)
     elif session.active is None:
+        capacity.yield_place(step, session)
         _start_next(step, session)
+    if session.active is None and not session.queued:
+        capacity.note_idle(step, session)
+    admit_waiting(step)
 
 
 def _fit_to_tell(session: Entry, run: OpenRun, end: TurnEnd) -> TurnEnd:
@@ -160,12 +195,14 @@ def _fit_to_tell(session: Entry, run: OpenRun, end: TurnEnd) -> TurnEnd:
 
 def _start_next(step: Step, session: Entry) -> None:
     for key, queued in step.state[QUEUE].scan(f"{session.id}/", limit=1):
-        if queued.owed:
-            return  # Still at the gate, and those behind it keep their order.
+        # One that is still at the gate keeps those behind it waiting, in their order.
+        if queued.owed or not capacity.take_place(step, session, queued.run):
+            return
         step.state[QUEUE].pop(key)
         session.queued -= 1
         run = session.active = queued.run
         transcript.choose_delivery(step, session)
+        stalls.watch(step, session)
         turn = TakeTurn(
             protocol=session.protocol,
             session=session.id,
@@ -189,7 +226,7 @@ def _end(step: Step, run: OpenRun, end: TurnEnd) -> None:
 
 
 def _finish_closing(step: Step, session: Entry) -> None:
-    session.closed = True
+    session.closed_at = step.now
     if session.withheld:
         step.shred()  # Again: the adapter kept the end of the agent's stderr until now.
     with step.within(session.span):

@@ -13,10 +13,11 @@ from waystation.contracts.transcript import (
     Text,
     Thought,
     ToolCall,
+    Usage,
     WorkerDown,
     WorkerUp,
 )
-from waystation.plugins.sessions.book import Entry, OpenRun
+from waystation.plugins.sessions.book import Cost, Entry, OpenRun
 from waystation.plugins.sessions.catalog import Settings
 from waystation.policy.hooks import needs_whole
 from waystation.sdk import Note, Step, Table
@@ -74,6 +75,9 @@ def take(step: Step, session: Entry, report: Report) -> None:
                     session.worker = Worker(pid, keeper_pid)
                 case WorkerDown():
                     session.worker = None
+                case Usage(cost=float(cost), currency=currency):
+                    session.cost = session.cost or Cost(currency)
+                    session.cost.follow(cost)
                 case Mode(mode):
                     session.mode = mode
             step.record(update)
