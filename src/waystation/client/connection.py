@@ -4,6 +4,7 @@ It speaks plain JSON and imports little, because scripts call the CLI many times
 """
 
 import os
+import sys
 import time
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -22,7 +23,8 @@ CALL_SECONDS = 60.0
 OPERATION_SECONDS = 600.0
 """Some of them copy or read the whole journal."""
 CRASH_LOOP = 20
-"""How many stations in a row may die at once, having told this client nothing."""
+"""How many stations in a row may die young, having brought a watching client no news."""
+YOUNG_SECONDS = 10.0
 _POLL_SECONDS = 0.02
 
 
@@ -31,6 +33,11 @@ def other_version(version: str) -> str:
         f"The station runs version {version}, and this is {waystation.__version__}. "
         "`waystation station restart` hands over to this one, and agents keep running."
     )
+
+
+def _is_still_installed() -> bool:
+    """A client can outlive its installation, and then has no station to start."""
+    return os.path.exists(sys.executable) and os.path.exists(waystation.__file__)
 
 
 class Connection:
@@ -54,7 +61,7 @@ class Connection:
         self._warning: str | None = None
         self._any_release = any_release
         self._short_lives = 0
-        self._started_at = 0.0
+        self._started_at = -YOUNG_SECONDS
         self._entrance = entrance
         self._patient = patient
         """Whether to wait for a successor that this connection may not start."""
@@ -88,6 +95,7 @@ class Connection:
             "payload": payload or {},
             "key": os.urandom(8).hex() if key is None else key,
             "entrance": self._entrance,
+            "warnings": True,
             "environment": None if environment is None else dict(environment),
         }
         return self._request(request, timeout)
@@ -123,7 +131,9 @@ class Connection:
                 ) from None
             now = time.monotonic()
             if self.home.is_locked():
-                if now - held_since > ANSWER_SECONDS:
+                # With no socket, a successor may be at work on a long migration.
+                handing_over = self.station and self.home.was_stopped()
+                if now - held_since > (TAKEOVER_SECONDS if handing_over else ANSWER_SECONDS):
                     raise self._no_answer()
             elif self._try_start(watching=resuming or self.feeds > 0):
                 held_since = time.monotonic()
@@ -139,20 +149,24 @@ class Connection:
 
     def _try_start(self, *, watching: bool) -> bool:
         """False means: wait for someone else to. Only a client that had a station does that."""
-        from waystation.client.launcher import start_daemon
-
         if self.station and not os.path.exists(self.home.lock):
             raise Unreachable(f"The home {self.home.path} has been deleted.")
-        if not self._autostart and not (self.station and self._patient):
+        may_start = self._autostart and _is_still_installed()
+        if not may_start and not (self.station and self._patient):
             raise self._no_station()
-        stopped_on_purpose = not os.path.lexists(self.home.socket)  # A kill leaves it behind.
-        if not self._autostart or (self.station and watching and stopped_on_purpose):
+        if not may_start or (self.station and watching and self.home.was_stopped()):
             return False
         if self.station and self.home.is_inside_a_worker():
             return False
-        self._short_lives = self._short_lives + 1 if time.monotonic() - self._started_at < 1 else 0
+        from waystation.client.launcher import start_daemon
+
+        died_young = time.monotonic() - self._started_at < YOUNG_SECONDS
+        self._short_lives = self._short_lives + 1 if died_young else 0
         if self._short_lives >= CRASH_LOOP:
-            raise Unreachable("The station keeps crashing.", next_step=f"See {self.home.log}.")
+            raise Unreachable(
+                "The station keeps crashing. Agents keep working without it.",
+                next_step="`waystation station logs` may say why.",
+            )
         start_daemon(self.home)
         self._started_at = time.monotonic()
         return True
@@ -178,7 +192,8 @@ class Connection:
 
     def receive(self, line: Line, timeout: float | None) -> wire.Json:
         frame = line.receive(timeout)
-        if "hello" not in frame:
+        # A watcher's own polls are no news: it would ask them of each station in turn, for ever.
+        if frame.get("facts") or ("result" in frame and not self.feeds):
             self._short_lives = 0
         if frame.get("warning", self._warning) != self._warning:
             self._warning = frame["warning"]
@@ -209,7 +224,9 @@ class Connection:
     def _exchange(self, line: Line, request: wire.Json, timeout: float) -> Any:
         try:
             line.send(request, timeout)
-            return self.receive(line, timeout)["result"]
+            while "result" not in (frame := self.receive(line, timeout)):
+                pass  # Only a warning, which has been passed on.
+            return frame["result"]
         except TimeoutError:
             self.close()
             raise self._no_answer() from None

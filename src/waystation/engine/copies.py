@@ -18,30 +18,45 @@ def copy(journal: Path, target: Path, *, as_backup: bool = False) -> None:
     try:
         draft.unlink(missing_ok=True)
         draft.touch(0o600)
-        with closing(_open(journal)) as db:
+        with closing(connect(journal)) as db:
             db.execute("VACUUM INTO ?", (str(draft),))
         if as_backup:
             with closing(sqlite3.connect(draft)) as db, db:
                 db.execute(
                     "REPLACE INTO state VALUES (?, ?, ?, x'00')", (*IS_BACKUP[0], IS_BACKUP[1])
                 )
-        with draft.open("rb") as file:
-            os.fsync(file.fileno())
+        sync(draft)
         draft.replace(target)
+        sync(target.parent)
     finally:
         draft.unlink(missing_ok=True)
 
 
-def damage(journal: Path, table: str | None = None) -> list[str]:
-    """What SQLite's own check finds, in the whole file or in one table."""
+def damage(journal: Path) -> list[str]:
+    """What SQLite's own check finds in the whole file, or why it cannot be read."""
     try:
-        with closing(_open(journal)) as db:
-            rows = db.execute(f"PRAGMA quick_check({table or 10})").fetchall()
-            db.execute("SELECT id FROM identity").fetchone()
+        with closing(connect(journal)) as db:
+            return check(db)
     except sqlite3.DatabaseError as error:
         return [str(error)]
-    return [" ".join(row[0].split()) for row in rows if row[0] != "ok"]
 
 
-def _open(journal: Path) -> sqlite3.Connection:
-    return sqlite3.connect(f"{journal.absolute().as_uri()}?mode=rw", uri=True, isolation_level=None)
+def check(db: sqlite3.Connection, pragma: str = "quick_check(10)") -> list[str]:
+    rows = db.execute(f"PRAGMA {pragma}").fetchall()
+    db.execute("SELECT id FROM identity").fetchone()
+    found = (row[0].removeprefix("*** in database main ***") for row in rows if row[0] != "ok")
+    return [text.strip().partition("\n")[0] for text in found]
+
+
+def connect(journal: Path, mode: str = "rw") -> sqlite3.Connection:
+    """Never creates the file. With `ro`, closing does not fold the write-ahead log into it."""
+    address = f"{journal.absolute().as_uri()}?mode={mode}"
+    return sqlite3.connect(address, uri=True, isolation_level=None)
+
+
+def sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)

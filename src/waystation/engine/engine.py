@@ -7,11 +7,12 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
+from waystation.engine import roster
 from waystation.engine.copies import IS_BACKUP
 from waystation.engine.draft import Draft
 from waystation.engine.environments import Environments
 from waystation.engine.inbox import Delivery, Inbox
-from waystation.engine.journal import EPOCH, Journal
+from waystation.engine.journal import EPOCH, Journal, JournalFailed
 from waystation.engine.ports import Host, Reader, Settings
 from waystation.engine.steps import Client, Steps
 from waystation.kernel.errors import Refused, WaystationError
@@ -36,12 +37,16 @@ class Engine:
         self._settings = settings
         self._config_version = object()
         self._in_doubt = False
+        self._note_progress: Callable[[], object] = lambda: None
         self._registry = Registry(host.manifest for host in hosts)
         self._hosts = {host.manifest.name: host for host in hosts}
         self._due = asyncio.Event()
         self._committed = asyncio.Event()
         self._draft = Draft(journal, on_change=self._due.set)
-        self._inbox = Inbox(self._draft)
+        self.unloaded = {h.manifest.name: h for h in hosts if isinstance(h, roster.Unloaded)}
+        roster.remember(self._draft, hosts)
+        journal.on_failure = self._due.set
+        self._inbox = Inbox(self._draft, absent=self.unloaded)
         self.environments = Environments(self._draft, environments)
         self._steps = Steps(
             self._draft, self._inbox, self._hosts, self._registry, settings, self.environments
@@ -75,6 +80,9 @@ class Engine:
 
     async def send(self, packet: Packet, *, key: str, client: Client) -> bytes:
         """Answer a client's query now, or its command once that has been committed."""
+        for host in self.unloaded.values():
+            if packet.topic in host.topics:
+                raise host.refusal.with_traceback(None)
         topic = self._registry.topic(packet.topic)
         message = topic.parse(packet.payload)
         if topic.kind == "event":
@@ -108,14 +116,15 @@ class Engine:
             return
         self._config_version = version
         for name, host in self._hosts.items():
-            if host.manifest.settings:
+            if host.manifest.settings and name not in self.unloaded:
                 note = Input(Packet.of(Configured()), Meta.root("station"))
                 self._inbox.offer(partial(Delivery, name, note))
 
-    def begin_epoch(self, epoch: int, committed: Callable[[], None]) -> None:
+    def begin_epoch(self, epoch: int, committed: Callable[[int], None]) -> None:
+        """`committed` is told the number of facts after each commit, before any effect leaves."""
         self._draft.put(*EPOCH, b"%d" % epoch)
         self._draft.put(*IS_BACKUP, None)
-        self._draft.after_commit(committed)
+        self._note_progress = lambda: committed(self.journal.head)
 
     def doubt_the_past(self, *, every_worker: bool) -> None:
         """The journal is an older copy. Tell the plugins, so that they do nothing a second time."""
@@ -161,7 +170,7 @@ class Engine:
         try:
             result = self._hosts[plugin].query(packet, reader)
             topic.check_result(result)
-        except WaystationError:
+        except (WaystationError, JournalFailed):
             raise
         except Exception as error:
             log.exception("%s failed on %s", plugin, topic.name)
@@ -182,7 +191,7 @@ class Engine:
         phases = self._draft.phases
         effects = await self._sync()
         self._steps.watches.notice(phases)
-        for effect in effects:
+        for effect in (self._note_progress, *effects):
             try:
                 effect()
             except Exception:
@@ -193,6 +202,8 @@ class Engine:
     async def _sync(self) -> list[Callable[[], object]]:
         """Commit the draft, however long the journal stays locked or its disk full."""
         while True:
+            if self.journal.failure:  # Whoever met it, nothing more is written on top of it.
+                raise self.journal.failure
             self.timers.save_clock()
             try:
                 effects = self._draft.commit()

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
+from waystation.engine.copies import sync
 from waystation.engine.draft import Draft, Ledger
 from waystation.kernel.errors import Refused
 from waystation.kernel.staging import KeepEnvironment
@@ -55,11 +56,7 @@ class Environments:
             json.dump(values, file)
             file.flush()
             os.fsync(file.fileno())
-        folder = os.open(self._folder, os.O_RDONLY)
-        try:
-            os.fsync(folder)
-        finally:
-            os.close(folder)
+        sync(self._folder)
 
 
 def _merge(under: object, over: object) -> object:

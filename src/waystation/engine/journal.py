@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import wraps
 from pathlib import Path
-from typing import ParamSpec, TypeVar
+from typing import Concatenate, ParamSpec, TypeVar
 
 from waystation.engine import copies, fact_rows, migrations
 from waystation.kernel.facts import Fact, FactFilter, FactsErased, Meta, Span
@@ -32,15 +32,15 @@ class JournalFailed(sqlite3.DatabaseError):
     """A read has failed. Told apart from what a plugin's own use of SQLite might raise."""
 
 
-def _reads(method: Callable[P, T]) -> Callable[P, T]:
+def _reads(
+    method: Callable[Concatenate["Journal", P], T],
+) -> Callable[Concatenate["Journal", P], T]:
     @wraps(method)
-    def read(*arguments: P.args, **options: P.kwargs) -> T:
+    def read(journal: "Journal", /, *arguments: P.args, **options: P.kwargs) -> T:
         try:
-            return method(*arguments, **options)
+            return method(journal, *arguments, **options)
         except sqlite3.DatabaseError as error:
-            if getattr(error, "sqlite_errorname", "").startswith(_FAILURES):
-                raise JournalFailed(error) from None
-            raise
+            raise journal._judge(error) from None
 
     return read
 
@@ -48,6 +48,8 @@ def _reads(method: Callable[P, T]) -> Callable[P, T]:
 class Journal:
     def __init__(self, path: Path) -> None:
         self.path = path
+        self.failure: JournalFailed | None = None
+        self.on_failure: Callable[[], object] = lambda: None
         os.close(os.open(path, os.O_CREAT | os.O_RDONLY, 0o600))  # SQLite's own would be 0644.
         self._db = sqlite3.connect(path, isolation_level=None)
         try:
@@ -109,11 +111,16 @@ class Journal:
 
     def facts(self, wanted: FactFilter) -> Iterator[Fact]:
         """Matching facts in order. Finish or close the iterator before the next commit."""
-        return fact_rows.select(self._db, wanted)
+        try:
+            yield from fact_rows.select(self._db, wanted)
+        except sqlite3.DatabaseError as error:
+            raise self._judge(error) from None
 
+    @_reads
     def locate(self, prefix: str) -> dict[str, Meta]:
         return fact_rows.locate(self._db, prefix)
 
+    @_reads
     def spans(self, *, trace: str | None = None, span: str | None = None) -> list[Span]:
         return fact_rows.spans(self._db, trace=trace, span=span)
 
@@ -132,3 +139,10 @@ class Journal:
         if self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
             raise sqlite3.OperationalError("another program is reading it")
         self._db.execute(_DELETE, (*SHRED[0], SHRED[1]))  # Only now is the old log gone.
+
+    def _judge(self, error: sqlite3.DatabaseError) -> sqlite3.DatabaseError:
+        if not getattr(error, "sqlite_errorname", "").startswith(_FAILURES):
+            return error
+        self.failure = JournalFailed(error)
+        self.on_failure()
+        return self.failure

@@ -4,14 +4,15 @@ import asyncio
 import logging
 import os
 import socket
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager, nullcontext, suppress
 from typing import Annotated, Any
 
 import msgspec
 from msgspec import Struct, field
 
 from waystation.engine.engine import Engine
+from waystation.engine.journal import JournalFailed
 from waystation.engine.steps import Client
 from waystation.home import short_path
 from waystation.kernel import limits, wire
@@ -26,7 +27,9 @@ log = logging.getLogger(__name__)
 PAGE_BYTES = 256 * 1024
 PAGE_FACTS = 1000
 LOOK_UP_SECONDS = 2.0
-"""How often a follower with no news is checked on, and told of a pause."""
+"""How often a follower with no news is checked on."""
+WARN_SECONDS = 0.5
+"""How often a client that waits is told if work has paused, or gone on."""
 
 Operation = Callable[[Peer, wire.Json], Awaitable[wire.Json]]
 
@@ -38,6 +41,8 @@ class CallRequest(Struct):
     timeout: Annotated[float, msgspec.Meta(ge=0)] | None = None
     entrance: Annotated[str, msgspec.Meta(pattern="^[a-z-]{1,32}$")] = "socket"
     environment: dict[str, Any] | None = None
+    warnings: bool = False
+    """Whether frames with just a warning may come before the result."""
 
     def __post_init__(self) -> None:
         if not all(isinstance(value, str) for value in (self.environment or {}).values()):
@@ -47,6 +52,34 @@ class CallRequest(Struct):
 class FactsRequest(FactFilter, frozen=True, kw_only=True):
     after: Annotated[int, msgspec.Meta(ge=0, le=2**63 - 1)] = 0
     follow: bool = False
+
+
+class Notifier:
+    """Tells one connection of each change in the station's warning."""
+
+    def __init__(self, writer: asyncio.StreamWriter, warning: Callable[[], str | None]) -> None:
+        self.told = warning()
+        self._writer = writer
+        self._warning = warning
+
+    def tell(self, **frame: object) -> None:
+        if (warning := self._warning()) != self.told and not self._writer.is_closing():
+            self.told = warning
+            self._writer.write(wire.encode(frame | {"warning": warning}))
+
+    @contextmanager
+    def telling(self) -> Iterator[None]:
+        def look() -> None:
+            nonlocal alarm
+            alarm = loop.call_later(WARN_SECONDS, look)
+            self.tell()
+
+        loop = asyncio.get_running_loop()
+        alarm = loop.call_later(WARN_SECONDS, look)
+        try:
+            yield
+        finally:
+            alarm.cancel()
 
 
 class Server:
@@ -99,29 +132,39 @@ class Server:
             peer = identify(writer.get_extra_info("socket"), self._authority)
             if self._closed or peer is None:
                 return
-            writer.write(wire.encode({"hello": self._hello, "warning": self._warning()}))
+            notifier = Notifier(writer, self._warning)
+            writer.write(wire.encode({"hello": self._hello, "warning": notifier.told}))
             while (line := await reader.readline()).endswith(b"\n"):
-                writer.write(await self._answer(peer, line, reader, writer))
+                writer.write(await self._answer(peer, line, reader, writer, notifier))
                 await writer.drain()
         except ValueError:
             writer.write(_error_frame(wire.too_long()))
         except (ConnectionError, asyncio.CancelledError):
             pass
+        except JournalFailed:
+            pass  # The station is leaving. The client hears why from the start of the next one.
         finally:
             self._clients.remove(task)
             writer.close()
 
     async def _answer(
-        self, peer: Peer, line: bytes, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+        self,
+        peer: Peer,
+        line: bytes,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        notifier: Notifier,
     ) -> bytes:
         try:
             request = wire.decode(line)
             match request.get("op"):
                 case "call":
-                    result = await self._call(peer, msgspec.convert(request, CallRequest))
-                    return wire.encode_raw("result", result)
+                    call = msgspec.convert(request, CallRequest)
+                    with notifier.telling() if call.warnings else nullcontext():
+                        return wire.encode_raw("result", await self._call(peer, call))
                 case "facts":
-                    await self._send_facts(msgspec.convert(request, FactsRequest), reader, writer)
+                    wanted = msgspec.convert(request, FactsRequest)
+                    await self._send_facts(wanted, reader, writer, notifier)
                     return wire.encode({"result": None})
                 case str(name) if name in self._operations:
                     return wire.encode({"result": await self._operations[name](peer, request)})
@@ -131,7 +174,7 @@ class Server:
             return _error_frame(error)
         except (msgspec.ValidationError, UnicodeError) as error:
             return _error_frame(Refused(f"Bad request: {error}.", code="invalid"))
-        except ConnectionError:
+        except (ConnectionError, JournalFailed):
             raise
         except Exception as error:
             log.exception("a request failed")
@@ -163,15 +206,18 @@ class Server:
             ) from None
 
     async def _send_facts(
-        self, request: FactsRequest, reader: asyncio.StreamReader, writer: asyncio.StreamWriter
+        self,
+        request: FactsRequest,
+        reader: asyncio.StreamReader,
+        writer: asyncio.StreamWriter,
+        notifier: Notifier,
     ) -> None:
         """Page through the journal by cursor, so that a slow reader costs the writer nothing."""
         after = request.after
         last = self._engine.journal.head
-        warned = None
         while not reader.at_eof():
-            if request.follow and (warning := self._warning()) != warned:
-                writer.write(wire.encode({"facts": [], "warning": (warned := warning)}))
+            if request.follow:
+                notifier.tell(facts=[])
             page, after = self._page(msgspec.structs.replace(request, after=after))
             if page:
                 writer.write(wire.encode_raw("facts", b"[%s]" % b",".join(page)))

@@ -4,7 +4,6 @@ import asyncio
 import logging
 import os
 import sqlite3
-import sys
 from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from pathlib import Path
@@ -12,13 +11,14 @@ from pathlib import Path
 import msgspec
 
 import waystation
-from waystation.engine import chain
+from waystation.engine import chain, roster
 from waystation.engine.engine import Engine
 from waystation.engine.ports import Host
 from waystation.home import Home
 from waystation.kernel import wire
 from waystation.kernel.errors import Refused, StillRunning
-from waystation.station import rehearsal, storage
+from waystation.station import storage
+from waystation.station.audition import Build, audition
 from waystation.station.callers import Peer
 from waystation.station.config import Config
 from waystation.station.epochs import Epochs
@@ -33,13 +33,6 @@ HOME_CHECK_SECONDS = 2.0
 STOP_ALL_SECONDS = 30.0
 
 
-class Build(msgspec.Struct, frozen=True):
-    """An installation of Waystation, by how it is run."""
-
-    python: str = sys.executable
-    search_path: str | None = None
-
-
 class Station:
     def __init__(self, home: Home, lock: int, hosts: Sequence[Host]) -> None:
         self.successor: Build | None = None
@@ -49,6 +42,7 @@ class Station:
         self._journal = journal = storage.open_journal(home, self._epochs)
         self._epochs.take_next(journal.epoch)
         authority = Authority(journal.identity, self._epochs.current)
+        hosts = roster.recall(journal, hosts)
         manifests = [host.manifest for host in hosts]
         config = Config(Path(home.config), Path(home.last_good_config), manifests)
         self._engine = Engine(journal, hosts, config, Path(home.environments))
@@ -90,7 +84,7 @@ class Station:
         log.info("the station has stopped")
 
     async def _serve(self, ready: Callable[[], None]) -> None:
-        if self._journal.is_backup or 0 < self._journal.epoch < self._epochs.committed:
+        if self._journal.is_backup or self._epochs.are_ahead_of(self._journal):
             log.warning("the journal is an older copy: what was under way in it is ended")
             self._engine.doubt_the_past(every_worker=True)
         self._engine.begin_epoch(self._epochs.current, committed=self._epochs.note_committed)
@@ -157,7 +151,7 @@ class Station:
         build = msgspec.convert(request, Build)
         async with self._auditioning:
             try:
-                await rehearsal.audition(self._home, build.python, build.search_path)
+                await audition(self._home, build)
             except Refused as refusal:
                 log.warning("no restart: %s", refusal)
                 raise
