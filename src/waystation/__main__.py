@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager
 
 from waystation.faces import cli
 from waystation.home import Home, Manner
+from waystation.kernel.wire import Json
 
 
 class _StationHere:
@@ -19,6 +20,11 @@ class _StationHere:
         from waystation.station.daemon import restore
 
         return restore(home, backup)
+
+    def examine(self, home: Home) -> Json:
+        from waystation.station.health import examine_unattended
+
+        return examine_unattended(home)
 
     def temporary(self, home: Home) -> AbstractContextManager[None]:
         from waystation.station.daemon import serve_in_thread

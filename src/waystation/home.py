@@ -39,6 +39,7 @@ class Home:
         self.reserve = os.path.join(self.path, "journal.reserve")
         self.suspect = os.path.join(self.path, "journal.suspect")
         self.starts = os.path.join(self.path, "starts")
+        self.rehearsal = os.path.join(self.path, "rehearsal")
         self.log = os.path.join(self.path, "station.log")
         self.workers = os.path.join(self.path, "workers")
         self.environments = os.path.join(self.path, "environments")
@@ -72,6 +73,13 @@ class Home:
                 return int(file.read())
         except (OSError, ValueError):
             return 0
+
+    def service_gave_up(self) -> bool:
+        return self.failed_starts() > CRASH_LOOP
+
+    def was_stopped(self) -> bool:
+        """Whether the last station left on purpose. A killed one leaves its socket behind."""
+        return not os.path.lexists(self.socket)
 
     def is_inside_a_worker(self) -> bool:
         """Whether this process is below one of the home's keepers, or bears its marker."""

@@ -5,7 +5,7 @@ import sys
 import time
 from contextlib import closing
 
-from waystation.client.connection import ANSWER_SECONDS, Connection
+from waystation.client.connection import ANSWER_SECONDS, OPERATION_SECONDS, Connection
 from waystation.home import Home
 from waystation.kernel.errors import Unreachable
 from waystation.kernel.wire import Json
@@ -35,7 +35,7 @@ def restart(home: Home) -> Json:
             "python": sys.executable,
             "search_path": os.pathsep.join(map(os.path.abspath, folders)),
         }
-        _await_departure(home, _operate(home, "restart", autostart=False, **build))
+        _await_successor(home, _operate(home, "restart", autostart=False, **build))
     return start(home)
 
 
@@ -59,6 +59,17 @@ def _operate(home: Home, operation: str, *, autostart: bool, **options: object) 
         Connection(home, autostart=autostart, patient=False, any_release=True)
     ) as connection:
         return connection.operate(operation, **options)
+
+
+def _await_successor(home: Home, old: Json) -> None:
+    """It holds the lock but has no socket for as long as it migrates the journal."""
+    deadline = time.monotonic() + OPERATION_SECONDS
+    while True:
+        try:
+            return _await_departure(home, old)
+        except Unreachable:
+            if not (home.is_locked() and home.was_stopped()) or time.monotonic() > deadline:
+                raise
 
 
 def _await_departure(home: Home, old: Json) -> None:

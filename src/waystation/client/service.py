@@ -3,6 +3,7 @@
 import hashlib
 import os
 import plistlib
+import re
 import subprocess
 import sys
 from abc import ABC, abstractmethod
@@ -10,6 +11,8 @@ from pathlib import Path
 
 from waystation.home import GAVE_UP, Home
 from waystation.kernel.errors import Refused
+
+_UNSAYABLE = re.compile(r"[\x00-\x1f\x7f\ud800-\udfff]")
 
 
 class Service(ABC):
@@ -34,6 +37,9 @@ class Service(ABC):
     def runs_this_build(self) -> bool: ...
 
     @abstractmethod
+    def _with_this_build(self, definition: bytes) -> bytes: ...
+
+    @abstractmethod
     def to_reload(self) -> list[list[str]]: ...
 
     @abstractmethod
@@ -42,10 +48,22 @@ class Service(ABC):
     @abstractmethod
     def to_stop(self) -> list[list[str]]: ...
 
-    def write(self) -> None:
+    def write(self, *, only_the_build: bool = False) -> None:
+        """With `only_the_build`, the rest stays as the user installed or edited it."""
+        for text in [*self.command, *([] if only_the_build else self.variables.values())]:
+            if _UNSAYABLE.search(text):
+                raise Refused(
+                    f"A service file cannot hold {text!a}.",
+                    next_step="Use paths in UTF-8, with no control character.",
+                    code="config",
+                )
         try:
             self.file.parent.mkdir(parents=True, exist_ok=True)
-            self.file.write_bytes(self.definition())
+            self.file.write_bytes(
+                self._with_this_build(self.file.read_bytes())
+                if only_the_build
+                else self.definition()
+            )
         except OSError as error:
             raise Refused(f"{self.file} cannot be written: {error.strerror}.") from None
 
@@ -83,16 +101,24 @@ class Systemd(Service):
     @property
     def _start_line(self) -> str:
         program, *arguments = self.command
+        # systemd refuses these in a program's name, or reads them in the name that it passes on.
+        if re.search(r"""["'\\$]""", program):
+            word = _quote(program).replace("$", "$$")
+            return f"""ExecStart=/bin/sh -c 'exec "$$0" "$$@"' {word} {" ".join(arguments)}"""
         return f"ExecStart={_quote(program)} {' '.join(arguments)}"
 
     def runs_this_build(self) -> bool:
         return os.fsencode(self._start_line) in self.file.read_bytes().splitlines()
 
+    def _with_this_build(self, definition: bytes) -> bytes:
+        line = os.fsencode(self._start_line)
+        return re.sub(rb"(?m)^ExecStart=.*$", lambda _: line, definition)
+
     def to_reload(self) -> list[list[str]]:
         return [["systemctl", "--user", "daemon-reload"]]
 
     def to_start(self) -> list[list[str]]:
-        return [*self.to_reload(), ["systemctl", "--user", "enable", "--now", self.file.name]]
+        return [["systemctl", "--user", "enable", "--now", self.file.name]]
 
     def to_stop(self) -> list[list[str]]:
         return [["systemctl", "--user", "disable", "--now", self.file.name]]
@@ -121,6 +147,12 @@ class Launchd(Service):
             return bool(plistlib.loads(self.file.read_bytes())["ProgramArguments"] == self.command)
         except Exception:  # Whatever is wrong with it, writing it anew is the cure.
             return False
+
+    def _with_this_build(self, definition: bytes) -> bytes:
+        try:
+            return plistlib.dumps(plistlib.loads(definition) | {"ProgramArguments": self.command})
+        except Exception:
+            return self.definition()
 
     def to_reload(self) -> list[list[str]]:
         return []  # launchd reads the file again at the next login.
@@ -151,6 +183,6 @@ def tell_manager(commands: list[list[str]]) -> str | None:
 
 
 def _quote(text: str) -> str:
-    for special, escape in (("\\", "\\\\"), ('"', '\\"'), ("\n", "\\n"), ("%", "%%")):
+    for special, escape in (("\\", "\\\\"), ('"', '\\"'), ("%", "%%")):
         text = text.replace(special, escape)
     return f'"{text}"'

@@ -14,18 +14,27 @@ HEALTHY_SECONDS = 60.0
 
 
 def back_off(home: Home) -> bool:
-    """Count this start, and wait longer for each that failed before it. False to give up."""
+    """Wait longer for each start that has failed before this one. False to give up."""
+    if home.service_gave_up():  # Only a person or a new login starts it after that.
+        forgive(home)
     failed = home.failed_starts()
     if failed >= CRASH_LOOP:
         log.error("the station died %s times in a row, so the service gives up", failed)
+        count_start(home)
         return False
+    if failed > 1:
+        seconds = 2 ** (failed - 2)
+        log.warning("%s starts in a row have ended in a crash; waiting %s s", failed, seconds)
+        time.sleep(seconds)
+    return True
+
+
+def count_start(home: Home) -> None:
+    """It counts as failed until it is forgiven."""
+    failed = home.failed_starts()
     with suppress(OSError):
         Path(home.starts).touch(0o600)
         Path(home.starts).write_text(str(failed + 1))
-    if failed > 1:
-        log.warning("%s starts in a row have ended in a crash", failed)
-        time.sleep(2 ** (failed - 2))
-    return True
 
 
 def forgive(home: Home) -> None:

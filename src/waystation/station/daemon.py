@@ -17,9 +17,10 @@ from pathlib import Path
 from waystation.home import GAVE_UP, Home, Manner
 from waystation.kernel.errors import Refused
 from waystation.station import crashes, rehearsal, storage
+from waystation.station.audition import Build
 from waystation.station.logs import Log
 from waystation.station.plugins import load_plugins
-from waystation.station.station import Build, Station
+from waystation.station.station import Station
 
 log = logging.getLogger(__name__)
 
@@ -32,10 +33,8 @@ def serve(home: Home, manner: Manner, lock: int | None = None) -> None:
     if manner == "rehearse":
         return rehearsal.rehearse(home)
     home.require_outside_workers()
-    is_successor = lock is not None
-    if lock is None:
-        lock = _stand_by(home) if manner == "service" else take_lock(home)
-    os.set_inheritable(lock, False)
+    if lock is None and manner != "service":
+        lock = take_lock(home)
     if manner == "detach":
         if os.fork():
             os._exit(0)
@@ -43,20 +42,19 @@ def serve(home: Home, manner: Manner, lock: int | None = None) -> None:
     os.chdir("/")
     os.environ.update(home.variables)
     _raise_file_limit()
+    if lock is None:
+        lock = _take_lock_as_service(home)
+    os.set_inheritable(lock, False)
     logfile = Log(home, also_stderr=manner == "foreground")
-    if manner == "service" and not is_successor:
-        os.close(lock)  # So that anyone can start a station by hand in the meantime.
-        if not crashes.back_off(home):
-            sys.exit(GAVE_UP)
-        lock = _stand_by(home)
     ready = logfile.take_stderr if manner != "foreground" else lambda: None
     try:
-        successor = asyncio.run(_run_until_signalled(home, lock, ready))
+        successor = asyncio.run(_run_until_signalled(home, manner, lock, ready))
     except Exception as error:
         log.error("the station cannot run: %s", error, exc_info=not isinstance(error, Refused))
         raise
-    crashes.forgive(home)
-    return _become(successor, manner, lock) if successor else None
+    if manner == "service":
+        crashes.forgive(home)
+    return _become(successor, home, manner, lock) if successor else None
 
 
 @contextmanager
@@ -112,33 +110,50 @@ def take_lock(home: Home) -> int:
     )
 
 
-def _stand_by(home: Home) -> int:
-    """A command may have started a station before the service did. That is no failure."""
-    while (lock := home.try_lock()) is None:
-        time.sleep(STANDBY_SECONDS)
+def _take_lock_as_service(home: Home) -> int:
+    os.close(_take_lock_or_stand_by(home))  # While it backs off, anyone can start one by hand.
+    Log(home)
+    if not crashes.back_off(home):
+        sys.exit(GAVE_UP)
+    lock = _take_lock_or_stand_by(home)
+    crashes.count_start(home)
     return lock
 
 
-async def _run_until_signalled(home: Home, lock: int, ready: Callable[[], None]) -> Build | None:
+def _take_lock_or_stand_by(home: Home) -> int:
+    """A command may have started a station before the service did. That is no failure.
+
+    The service then shares that station's fate: a stop ends it too, and after a crash the manager
+    starts it afresh, for the build that it had loaded may have been replaced by then.
+    """
+    try:
+        return take_lock(home)
+    except Refused as refusal:
+        if refusal.code != "conflict":
+            raise
+    print("Standing by while another station holds the lock.", file=sys.stderr, flush=True)
+    while home.is_locked():
+        time.sleep(STANDBY_SECONDS)
+    sys.exit(0 if home.was_stopped() else os.EX_TEMPFAIL)
+
+
+async def _run_until_signalled(
+    home: Home, manner: Manner, lock: int, ready: Callable[[], None]
+) -> Build | None:
     station, loop = Station(home, lock, load_plugins()), asyncio.get_running_loop()
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         loop.add_signal_handler(number, station.stop)
-    loop.call_later(crashes.HEALTHY_SECONDS, crashes.forgive, home)
+    if manner == "service":
+        loop.call_later(crashes.HEALTHY_SECONDS, crashes.forgive, home)
     await station.run(ready)
     return station.successor
 
 
-def _become(successor: Build, manner: Manner, lock: int) -> None:
-    """The lock stays held, so nobody can start in between.
-
-    An older release starts this one with these flags, so they stay as they are.
-    """
+def _become(successor: Build, home: Home, manner: Manner, lock: int) -> None:
+    """The lock stays held, so nobody can start in between."""
     os.set_inheritable(lock, True)
-    os.environ.pop("PYTHONPATH", None)
-    if successor.search_path:
-        os.environ["PYTHONPATH"] = successor.search_path
     flags = ["--lock", str(lock), *([] if manner == "foreground" else [f"--{manner}"])]
-    os.execv(successor.python, [successor.python, "-P", "-m", "waystation", "serve", *flags])
+    os.execve(successor.python, successor.serving(*flags), successor.environment(home))
 
 
 def _raise_file_limit() -> None:

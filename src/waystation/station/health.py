@@ -2,17 +2,21 @@
 
 import asyncio
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from waystation.engine import copies, migrations
 from waystation.engine.engine import Engine
+from waystation.engine.roster import Unloaded
 from waystation.home import Home
 from waystation.keeper import system
 from waystation.kernel.wire import Json
 from waystation.station import sandbox, storage
 from waystation.station.config import Config
 from waystation.station.keepers import Authority
+from waystation.station.plugins import load_plugins
 from waystation.station.supervisor import Supervisor
 
 
@@ -26,11 +30,14 @@ class Health:
 
     def warning(self) -> str | None:
         """What every client should be told at once."""
-        if storage.free_bytes(self.home) < storage.LOW_DISK_BYTES:
-            return f"The disk of {self.home.path} is full. Work is paused until there is room."
+        if full := _full_disk(self.home):
+            return full
         if self.engine.paused:
             return f"Work is paused until the journal takes a commit: {self.engine.paused}."
-        return None
+        return next(iter(self._failed_plugins()), None)
+
+    def _failed_plugins(self) -> list[str]:
+        return [str(host.refusal) for host in self.engine.unloaded.values()]
 
     async def glance(self) -> Json:
         files = [self.home.journal, f"{self.home.journal}-wal"]
@@ -43,9 +50,10 @@ class Health:
                 "facts": self.engine.journal.head,
                 "bytes": sum(os.path.getsize(file) for file in files if os.path.exists(file)),
             },
-            "disk": {"free_bytes": storage.free_bytes(self.home)},
+            "disk": _disk(self.home),
             "backlog": {"inputs": self.engine.backlog, "output_bytes": self.supervisor.unread()},
             "dead_letters": len(self.engine.dead_letters.items(committed=True)),
+            "failed_plugins": self._failed_plugins(),
             "unreachable_keepers": await self.supervisor.troubles(),
         }
 
@@ -63,3 +71,31 @@ class Health:
             "sandbox": no_sandbox,
             "leftovers": leftovers,
         }
+
+
+def examine_unattended(home: Home) -> Json:
+    """What can be told with no station, such as why none starts. Keys are as in `examine`."""
+    hosts, journal = load_plugins(), Path(home.journal)
+    with TemporaryDirectory() as scratch:
+        manifests = [host.manifest for host in hosts]
+        problem = Config(Path(home.config), Path(scratch, "copy"), manifests).problem()
+    failed = [str(host.refusal) for host in hosts if isinstance(host, Unloaded)]
+    found: Json = {"failed_plugins": failed}
+    if not failed:  # Or their tables would pass for mistakes.
+        found["config"] = str(problem) if problem else None
+    if os.path.isdir(home.path):
+        found |= {"disk": _disk(home), "warning": _full_disk(home)}
+    if journal.exists():
+        found["damage"] = copies.damage(journal)
+    return found
+
+
+def _disk(home: Home) -> Json:
+    """What `df` calls available, which leaves out the blocks that are reserved for root."""
+    return {"free_bytes": shutil.disk_usage(home.path).free}
+
+
+def _full_disk(home: Home) -> str | None:
+    if storage.free_bytes(home) < storage.LOW_DISK_BYTES:
+        return f"The disk of {home.path} is full. Work is paused until there is room."
+    return None

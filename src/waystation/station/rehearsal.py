@@ -5,65 +5,46 @@ import os
 import shutil
 import sqlite3
 import sys
+from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
 from waystation.engine import copies
 from waystation.engine.engine import Engine
-from waystation.home import Home
+from waystation.engine.ports import Host
+from waystation.home import Home, dial
 from waystation.keeper import folder
+from waystation.kernel import wire
 from waystation.kernel.errors import Refused
 from waystation.kernel.workers import Exit, WorkerSpec
 from waystation.station import keepers, storage
+from waystation.station.audition import PASSED
 from waystation.station.config import Config
 from waystation.station.epochs import Epochs
 from waystation.station.plugins import load_plugins
+from waystation.station.station import Station
 
-REHEARSAL_SECONDS = 300.0
-KEEPER_SECONDS = 20.0
-
-
-async def audition(home: Home, python: str, search_path: str | None) -> None:
-    """In the running station: have the build that `python` runs rehearse, or raise why not."""
-    environment = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
-    environment |= home.variables | ({"PYTHONPATH": search_path} if search_path else {})
-    try:
-        process = await asyncio.create_subprocess_exec(
-            *(python, "-P", "-m", "waystation", "serve", "--rehearse"),
-            stdin=asyncio.subprocess.DEVNULL,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.PIPE,
-            env=environment,
-        )
-    except OSError as error:
-        raise _stays(f"{python} cannot be run: {error.strerror}.") from None
-    try:
-        said, complaint = await asyncio.wait_for(process.communicate(), REHEARSAL_SECONDS)
-    except TimeoutError:
-        raise _stays(f"It had not started after {REHEARSAL_SECONDS:g} s.") from None
-    finally:
-        if process.returncode is None:
-            process.kill()
-            await process.wait()
-    if process.returncode or said.split()[-1:] != [b"rehearsed"]:
-        last_lines = complaint.decode(errors="replace").strip().splitlines()[-1:]
-        why = "".join(last_lines).removeprefix("waystation: ")
-        raise _stays(why or f"It ended with status {process.returncode}.")
+TRIAL_SECONDS = 20.0
 
 
 def rehearse(home: Home) -> None:
-    """In the new build: all that a start does, short of touching a worker or the outside world."""
-    stage = Home(os.path.join(home.path, "rehearsal"))
+    """All that a start does, short of touching a worker or the outside world."""
+    stage = Home(home.rehearsal)
     shutil.rmtree(stage.path, ignore_errors=True)
+    try:
+        _copy_journal(home, stage)
+        asyncio.run(_start(home, stage))
+    finally:
+        shutil.rmtree(stage.path, ignore_errors=True)
+    print(PASSED)
+
+
+def _copy_journal(home: Home, stage: Home) -> None:
     try:
         os.makedirs(stage.path, mode=0o700)
         copies.copy(Path(home.journal), Path(stage.journal))
-        asyncio.run(_start(home, stage))
     except (OSError, sqlite3.DatabaseError) as error:
         raise Refused(f"The copy of the journal failed: {error}.") from None
-    finally:
-        shutil.rmtree(stage.path, ignore_errors=True)
-    print("rehearsed")
 
 
 async def _start(home: Home, stage: Home) -> None:
@@ -75,7 +56,12 @@ async def _start(home: Home, stage: Home) -> None:
         engine = Engine(journal, hosts, config, Path(stage.environments))
         if errors := engine.rehearse():
             raise Refused(f"It fails on the journal's state: {errors[0]}")
-    await _try_a_keeper(os.path.join(stage.workers, "trial"))
+    try:
+        async with asyncio.timeout(TRIAL_SECONDS):
+            await _try_a_keeper(os.path.join(stage.workers, "trial"))
+            await _try_a_station(Home(os.path.join(stage.path, "empty")), hosts)
+    except TimeoutError:
+        raise Refused(f"Its keeper or its station hung for {TRIAL_SECONDS:g} s.") from None
 
 
 async def _try_a_keeper(path: str) -> None:
@@ -89,15 +75,37 @@ async def _try_a_keeper(path: str) -> None:
         raise Refused(f"Its keeper does not start: {error}.") from None
     finally:
         os.close(lock)
-    async with asyncio.timeout(KEEPER_SECONDS):
-        while folder.is_locked(os.path.join(path, folder.LOCK)):  # noqa: ASYNC110
-            await asyncio.sleep(0.01)
-    if keepers.read_slot(path, folder.EXIT, Exit) != Exit("exited", 0):
+    while folder.is_locked(os.path.join(path, folder.LOCK)):  # noqa: ASYNC110
+        await asyncio.sleep(0.01)
+    exit = keepers.read_slot(path, folder.EXIT, Exit)
+    if exit is None or (exit.how, exit.status) != ("exited", 0):
         raise Refused("Its keeper does not see a program through to its exit.")
 
 
-def _stays(why: str) -> Refused:
-    return Refused(
-        f"The new build did not start on a copy of the journal and config. {why}",
-        next_step="The running station carries on.",
-    )
+async def _try_a_station(home: Home, hosts: Sequence[Host]) -> None:
+    """A whole one would act on what the copy has under way, so it gets an empty home."""
+    lock = home.try_lock()
+    assert lock is not None
+    station, listening = Station(home, lock, hosts), asyncio.Event()
+    try:
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(station.run(listening.set))
+            await listening.wait()
+            await _ask_status(home)
+            station.stop()
+    except* Exception as errors:
+        cause: BaseException = errors
+        while isinstance(cause, BaseExceptionGroup):
+            cause = cause.exceptions[0]
+        raise Refused(f"Its station does not run: {cause!r}.") from None
+    finally:
+        os.close(lock)
+
+
+async def _ask_status(home: Home) -> None:
+    reader, writer = await asyncio.open_unix_connection(sock=dial(home.socket, timeout=0))
+    with closing(writer):
+        await reader.readline()  # The hello.
+        writer.write(wire.encode({"op": "status", "health": True}))
+        if error := wire.decode(await reader.readline()).get("error"):
+            raise wire.rebuild_error(error)

@@ -9,8 +9,7 @@ from waystation.client.connection import other_version
 from waystation.client.service import service_of
 from waystation.faces.cli.context import Context, Status
 from waystation.faces.cli.output import as_text, paint, size, tidy_path
-from waystation.home import CRASH_LOOP
-from waystation.kernel.errors import Unreachable
+from waystation.kernel.errors import WaystationError
 from waystation.kernel.wire import Json
 
 _MARKS = {"ok": ("ok", "green"), "note": ("note", "dim"), "problem": ("PROBLEM", "red")}
@@ -19,14 +18,16 @@ _MARKS = {"ok": ("ok", "green"), "note": ("note", "dim"), "problem": ("PROBLEM",
 def doctor(context: Context) -> Status:
     try:
         found = context.connection.operate("check")
-        agents = context.connection.call("sessions.agents")
-        checks = [
-            *_station_checks(context, found),
-            _sandbox_check(found.get("sandbox"), agents),
-            *_agent_checks(agents),
-        ]
-    except Unreachable as error:
-        checks = [_check("station", "problem", str(error))]
+    except WaystationError as error:
+        checks = [_check("station", "problem", f"{error}{_still_running(context)}")]
+        checks += _home_checks(context, context.stations.examine(context.home))
+    else:
+        checks = [*_home_checks(context, found), *_station_checks(found)]
+        try:
+            agents = context.connection.call("sessions.agents")
+            checks += [_sandbox_check(found.get("sandbox"), agents), *_agent_checks(agents)]
+        except WaystationError as error:
+            checks.append(_check("agents", "problem", str(error)))
     checks.append(_service_check(context))
     problems = {check["name"] for check in checks if check["result"] == "problem"}
     context.report({"ok": not problems, "checks": checks}, _print_checks)
@@ -45,19 +46,33 @@ def _verdict(name: str, problem: object, when_well: str) -> Json:
     return _check(name, "problem", str(problem)) if problem else _check(name, "ok", when_well)
 
 
-def _station_checks(context: Context, found: Json) -> Iterator[Json]:
-    config = tidy_path(context.home.config)
-    exists = os.path.exists(context.home.config)
-    yield _verdict(
-        "config", found["config"], config if exists else f"none at {config}; none is needed"
-    )
-    damage, letters = found["damage"], found["dead_letters"]
-    way_out = "Stop the station, then `waystation station restore FILE`."
-    journal = tidy_path(context.home.journal)
-    yield _verdict("journal", damage and f"It is damaged: {damage[0]}. {way_out}", journal)
-    free = f"{size(found['disk']['free_bytes'])} free"
-    cure = "Free some space, or end the program that locks the journal."
-    yield _verdict("disk", found["warning"] and f"{found['warning']} {cure}", free)
+def _still_running(context: Context) -> str:
+    workers = len(context.home.live_workers())
+    return f" Workers still running: {workers}." if workers else ""
+
+
+def _home_checks(context: Context, found: Json) -> Iterator[Json]:
+    """These need no station. One that could not be made is left out."""
+    if "config" in found:
+        config = tidy_path(context.home.config)
+        exists = os.path.exists(context.home.config)
+        when_well = config if exists else f"none at {config}; none is needed"
+        yield _verdict("config", found["config"], when_well)
+    if (damage := found.get("damage")) is not None:
+        way_out = "Stop the station, then `waystation station restore FILE`."
+        journal = tidy_path(context.home.journal)
+        yield _verdict("journal", damage and f"It is damaged: {damage[0]}. {way_out}", journal)
+    plugins = found.get("failed_plugins", [])
+    if "disk" in found:
+        free = f"{size(found['disk']['free_bytes'])} free"
+        cure = "Free some space, or end the program that locks the journal."
+        paused = found["warning"] not in (None, *plugins)
+        yield _verdict("disk", paused and f"{found['warning']} {cure}", free)
+    yield _verdict("plugins", " ".join(plugins), "all loaded")
+
+
+def _station_checks(found: Json) -> Iterator[Json]:
+    letters = found["dead_letters"]
     cure = "`waystation station logs` says why; `waystation gc` clears old ones."
     yield _verdict("dead letters", letters and f"{letters} inputs broke a plugin. {cure}", "none")
     troubles = "".join(f"Worker {k}: {why}. " for k, why in found["unreachable_keepers"].items())
@@ -73,7 +88,7 @@ def _station_checks(context: Context, found: Json) -> Iterator[Json]:
 
 def _service_check(context: Context) -> Json:
     service, cure = service_of(context.home), "Run `waystation station install` again."
-    if context.home.failed_starts() >= CRASH_LOOP:
+    if context.home.service_gave_up():
         why = "It kept crashing and has given up; `waystation station logs` says why."
         return _check("service", "problem", f"{why} {cure}")
     if not service.file.exists():

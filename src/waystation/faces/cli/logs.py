@@ -1,5 +1,6 @@
 """`station logs`: the end of the log, and what is added to it, across rotations."""
 
+import glob
 import os
 import time
 from collections import deque
@@ -15,12 +16,13 @@ _POLL_SECONDS = 0.2
 def logs(context: Context) -> None:
     path, count = context.home.log, max(context.arguments.lines, 0)
     last: deque[str] = deque(maxlen=count)
-    with suppress(FileNotFoundError), open(f"{path}.1", "rb") as older:
-        last.extend(map(_text, older))
+    for older in sorted(glob.glob(f"{glob.escape(path)}.[1-9]"), reverse=True):
+        with suppress(FileNotFoundError), open(older, "rb") as log:
+            last.extend(map(_text, log))
     lines = _lines(path)
     last.extend(iter(lambda: next(lines), None))
     if not context.arguments.follow:
-        context.report(list(last), lambda found: print(as_text("\n".join(found))))
+        context.report(list(last), _print)
         return
     while True:
         for line in last:
@@ -35,10 +37,7 @@ def _lines(path: str) -> Iterator[str | None]:
         with suppress(FileNotFoundError), open(path, "rb") as log:
             while True:
                 # Looked at first, so that a file which has been replaced is read to its end.
-                replaced = (
-                    not os.path.exists(path)
-                    or os.stat(path).st_ino != os.fstat(log.fileno()).st_ino
-                )
+                replaced = not _is_at(log.fileno(), path)
                 while (line := log.readline()).endswith(b"\n"):
                     yield _text(line)
                 log.seek(-len(line), os.SEEK_CUR)
@@ -46,6 +45,18 @@ def _lines(path: str) -> Iterator[str | None]:
                     break
                 yield None
         yield None
+
+
+def _is_at(descriptor: int, path: str) -> bool:
+    try:
+        return os.path.samestat(os.fstat(descriptor), os.stat(path))
+    except FileNotFoundError:
+        return False
+
+
+def _print(lines: list[str]) -> None:
+    for line in lines:
+        print(as_text(line))
 
 
 def _text(line: bytes) -> str:

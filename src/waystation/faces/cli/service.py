@@ -15,19 +15,22 @@ from waystation.kernel.errors import Refused
 def install(context: Context) -> None:
     _require_user(context, "Installing the service")
     service = service_of(context.home)
-    if service.file.exists():
-        tell_manager(service.to_stop())
+    was_installed = service.file.exists()
     service.write()
-    Path(context.home.starts).unlink(missing_ok=True)
-    control.stop(context.home, all=False)  # For the service to take its agents over.
-    problem = tell_manager(service.to_start())
+    # Where no manager answers, a station that runs is left alone.
+    if (problem := tell_manager(service.to_reload())) is None:
+        if was_installed:
+            tell_manager(service.to_stop())
+        control.stop(context.home, all=False)  # For the service to take its agents over.
+        Path(context.home.starts).unlink(missing_ok=True)
+        problem = tell_manager(service.to_start())
     done = {"file": str(service.file), "started": problem is None, "problem": problem}
     then = "It starts the station now and at each login." if problem is None else ""
     context.report(
         done, lambda _: print(as_text(f"Wrote {tidy_path(str(service.file))}. {then}".strip()))
     )
     if problem:
-        commands = " && ".join(map(shlex.join, service.to_start()))
+        commands = " && ".join(map(shlex.join, service.to_reload() + service.to_start()))
         complain(f"It could not be started ({problem}). Where the manager runs, use: {commands}")
 
 
@@ -40,6 +43,7 @@ def uninstall(context: Context) -> None:
         service.file.unlink()
         tell_manager(service.to_reload())
     control.stop(context.home, all=end_agents)
+    Path(context.home.starts).unlink(missing_ok=True)
     done = {
         "file": str(service.file),
         "removed": was_installed,
@@ -56,7 +60,10 @@ def follow_build(context: Context) -> None:
     """After an upgrade, have an installed service start the new build from now on."""
     service = service_of(context.home)
     if service.file.exists() and not service.runs_this_build():
-        service.write()
+        try:
+            service.write(only_the_build=True)
+        except Refused as refusal:  # The upgrade itself is done.
+            complain(f"The service still starts the old installation. {refusal}")
         tell_manager(service.to_reload())
 
 

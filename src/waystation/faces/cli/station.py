@@ -9,7 +9,6 @@ from waystation.client import control
 from waystation.client.connection import other_version
 from waystation.faces.cli.context import Context, argument
 from waystation.faces.cli.output import as_text, complain, one_line, paint, size, tidy_path
-from waystation.home import CRASH_LOOP
 from waystation.kernel.errors import Refused, WaystationError
 from waystation.kernel.wire import Json
 
@@ -80,13 +79,12 @@ def _action(name: str) -> Callable[[Context], None]:
 
 
 def _start(context: Context) -> None:
-    context.report(control.start(context.home), _print_status)
+    _report(context, control.start(context.home))
 
 
 def _status(context: Context) -> None:
     status = control.status(context.home, health=True)
-    gave_up = not status["running"] and context.home.failed_starts() >= CRASH_LOOP
-    context.report(status | {"crash_loop": gave_up}, _print_status)
+    _report(context, status | {"crash_loop": context.home.service_gave_up()})
 
 
 def _restart(context: Context) -> None:
@@ -134,19 +132,21 @@ def list_agents(sessions: list[Json]) -> str:
 
 def _print_status(status: Json) -> None:
     home = as_text(tidy_path(status["home"]))
-    if not status["running"]:
+    if status["running"]:
+        print(f"Station {status['id']} is running for {home}.")
+        print("pid {pid}, epoch {epoch}, version {version}, workers {workers}".format(**status))
+    else:
         print(f"No station is running for {home}.")
-        if status.get("crash_loop"):
-            print(
-                paint("It kept crashing, so the service gave up. See `waystation doctor`.", "red")
-            )
-        return
-    print(f"Station {status['id']} is running for {home}.")
-    print("pid {pid}, epoch {epoch}, version {version}, workers {workers}".format(**status))
-    if status["version"] != waystation.__version__:
-        complain(other_version(status["version"]))
     if "journal" in status:
         _print_health(status)
+    if status.get("crash_loop"):
+        print(paint("The service kept crashing, and gave up. See `waystation doctor`.", "red"))
+
+
+def _report(context: Context, status: Json) -> None:
+    context.report(status, _print_status)
+    if status["running"] and status["version"] != waystation.__version__:
+        complain(other_version(status["version"]))
 
 
 def _print_health(status: Json) -> None:
@@ -162,5 +162,6 @@ def _print_health(status: Json) -> None:
     }
     for name, value in rows.items():
         print(paint(f"{name:<13}", "dim"), value)
-    for problem in filter(None, [status["warning"], status["config"]]):
+    troubles = [f"Keeper {name}: {why}." for name, why in keepers.items()]
+    for problem in filter(None, [status["warning"], status["config"], *troubles]):
         print(paint(as_text(problem), "red"))
