@@ -22,6 +22,7 @@ log = logging.getLogger(__name__)
 
 KEY_SECONDS = 86400
 """A key is kept at least this long, as its client may still be retrying."""
+_ERASED = Failure("not_found", "That request was carried out, and its result has been erased.")
 
 
 class OpenCall(Struct, frozen=True, kw_only=True):
@@ -110,10 +111,14 @@ class Calls:
         self._return(call, Answer(failure=failure), call.meta.actor)
 
     def forget_keys(self, before: float) -> None:
+        """A young key stays, but not an answer that tells of a conversation just erased."""
         before = min(before, time.time() - KEY_SECONDS)
+        erased = [msgspec.json.encode(conversation) for conversation in self._draft.erased]
         for key, used in self._keys.items():
             if used.answer and used.time < before:
                 self._keys.delete(key)
+            elif used.answer and any(name in used.answer.result for name in erased):
+                self._keys.put(key, KeyUse(used.digest, used.time, Answer(failure=_ERASED)))
 
     def _repeat(self, key: str, used: KeyUse, waiter: asyncio.Future[Answer]) -> None:
         if used.answer:

@@ -12,7 +12,7 @@ from msgspec import Raw
 from waystation.engine import chain
 from waystation.engine.journal import Address, Journal
 from waystation.kernel import seals
-from waystation.kernel.facts import Fact, Meta, Outcome
+from waystation.kernel.facts import Fact, FactsErased, Meta, Outcome
 from waystation.kernel.staging import RecordFact
 
 T = TypeVar("T")
@@ -102,6 +102,12 @@ class Draft:
     def phases(self) -> set[str]:
         """Of the facts staged."""
         return {fact.phase for fact in self._facts}
+
+    @property
+    def erased(self) -> set[str]:
+        """The conversations whose erasure is staged."""
+        erasures = (fact for fact in self._facts if fact.phase == FactsErased.phase)
+        return {fact.meta.conversation for fact in erasures if fact.meta.conversation}
 
     def before_commit(self, preparation: Callable[[], object]) -> None:
         """Run a repeatable write that the commit depends on."""

@@ -16,7 +16,7 @@ from waystation.engine.journal import EPOCH, Journal, JournalFailed
 from waystation.engine.ports import Host, Reader, Settings
 from waystation.engine.steps import Client, Steps
 from waystation.kernel.errors import Refused, WaystationError
-from waystation.kernel.facts import Meta
+from waystation.kernel.facts import FactsErased, Meta
 from waystation.kernel.manifest import Registry
 from waystation.kernel.staging import Answer, Input, Packet
 from waystation.kernel.topics import Command, Configured, Restored, Topic
@@ -25,6 +25,8 @@ log = logging.getLogger(__name__)
 
 STEPS_PER_COMMIT = 1000
 RETRY_SECONDS = 0.1
+QUICK_COMPACTION_BYTES = 4 * 1024 * 1024
+"""Up to this size it is over too soon to be worth a warning."""
 
 
 class Engine:
@@ -190,6 +192,8 @@ class Engine:
     async def _commit(self) -> None:
         phases = self._draft.phases
         effects = await self._sync()
+        if FactsErased.phase in phases:
+            await self._compact()
         self._steps.watches.notice(phases)
         for effect in (self._note_progress, *effects):
             try:
@@ -198,6 +202,21 @@ class Engine:
                 log.exception("an effect failed after its commit")
         self._committed.set()
         self._committed.clear()
+
+    async def _compact(self) -> None:
+        """Steps wait, and queries are answered meanwhile."""
+        self.timers.hold()
+        try:
+            if self.journal.path.stat().st_size <= QUICK_COMPACTION_BYTES:
+                self.journal.compact()
+            else:
+                self.paused = "it is being compacted"
+                await asyncio.to_thread(self.journal.compact)
+        except (sqlite3.OperationalError, OSError) as error:
+            log.warning("the journal will be compacted at the next stop: %s", error)
+        finally:
+            self.paused = None
+            self.timers.release()
 
     async def _sync(self) -> list[Callable[[], object]]:
         """Commit the draft, however long the journal stays locked or its disk full."""

@@ -3,7 +3,7 @@
 import os
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from contextlib import closing
 from functools import wraps
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
@@ -26,6 +26,8 @@ _LOG_BYTES = 8 * 1024 * 1024
 SHRED = (("", "chores"), "shred")
 EPOCH = (("", "chores"), "epoch")
 """Of the last station that wrote here."""
+_COMPACT = (("", "chores"), "compact")
+"""Stays from an erasure until a compaction has succeeded."""
 
 
 class JournalFailed(sqlite3.DatabaseError):
@@ -85,10 +87,24 @@ class Journal:
                     else:
                         db.execute(_PUT, (*table, key, value))
             fact_rows.append(db, facts)
+            if any(fact.phase == FactsErased.phase for fact in facts):
+                db.execute(_PUT, (*_COMPACT[0], _COMPACT[1], b""))
         self.head += len(facts)
-        if any(fact.phase == FactsErased.phase for fact in facts):
-            with suppress(sqlite3.OperationalError):  # The free pages will be used again anyway.
-                self._db.executescript("PRAGMA incremental_vacuum; PRAGMA wal_checkpoint(TRUNCATE)")
+
+    def compact(self) -> None:
+        """Write the file afresh, on a connection of its own so that a thread may do it.
+
+        Erased rows are zeroed, but a page that was once rebalanced may hold stale copies of them.
+        """
+        with closing(copies.connect(self.path)) as db:
+            db.execute("PRAGMA secure_delete = ON")
+            db.executescript("PRAGMA incremental_vacuum")  # Gives room back even with none spare.
+            _empty_log(db)
+            try:
+                db.execute("VACUUM")
+            finally:
+                _empty_log(db)
+            db.execute(_DELETE, (*_COMPACT[0], _COMPACT[1]))
 
     @_reads
     def get(self, table: Address, key: str) -> bytes | None:
@@ -129,6 +145,8 @@ class Journal:
 
         Deleted rows are zeroed, but a page that was once rebalanced may hold stale copies of them.
         """
+        if self.get(*_COMPACT) is not None:
+            self.compact()
         if self.get(*SHRED) is None:
             return
         with self._db as db:
@@ -136,8 +154,7 @@ class Journal:
             rows = db.execute("SELECT * FROM state").fetchall()
             db.execute("DELETE FROM state")
             db.executemany(_PUT, rows)
-        if self._db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
-            raise sqlite3.OperationalError("another program is reading it")
+        _empty_log(self._db)
         self._db.execute(_DELETE, (*SHRED[0], SHRED[1]))  # Only now is the old log gone.
 
     def _judge(self, error: sqlite3.DatabaseError) -> sqlite3.DatabaseError:
@@ -146,3 +163,8 @@ class Journal:
         self.failure = JournalFailed(error)
         self.on_failure()
         return self.failure
+
+
+def _empty_log(db: sqlite3.Connection) -> None:
+    if db.execute("PRAGMA wal_checkpoint(TRUNCATE)").fetchone()[0]:
+        raise sqlite3.OperationalError("another program is reading it")

@@ -6,6 +6,8 @@
              {"op": "status" | "check" | "verify" | "backup" | "stop" | "restart"}
     station: {"facts": [...]} any number of times, then {"result": ...} or {"error": {...}}
 
+A follower's frames, and {"warning"} frames before the result of a call with "warnings", tell of a
+pause.
 The hello, `status`, `stop` and `restart` stay as they are in every protocol: an upgrade needs them.
 Only the standard library is used here, to keep short CLI calls short.
 """

@@ -69,17 +69,18 @@ class Notifier:
 
     @contextmanager
     def telling(self) -> Iterator[None]:
-        def look() -> None:
-            nonlocal alarm
-            alarm = loop.call_later(WARN_SECONDS, look)
-            self.tell()
-
-        loop = asyncio.get_running_loop()
-        alarm = loop.call_later(WARN_SECONDS, look)
+        self._look_later()
         try:
             yield
         finally:
-            alarm.cancel()
+            self._alarm.cancel()
+
+    def _look_later(self) -> None:
+        self._alarm = asyncio.get_running_loop().call_later(WARN_SECONDS, self._look)
+
+    def _look(self) -> None:
+        self._look_later()
+        self.tell()
 
 
 class Server:
@@ -113,11 +114,11 @@ class Server:
         )
         try:
             yield
-        finally:
-            # Only a killed station leaves its socket behind, which is how watchers tell a stop.
+            # A killed or failed station leaves its socket behind, which is how watchers tell a stop.
             with suppress(OSError):
                 if os.path.samestat(ours, os.stat(path)):  # The home may have been made anew.
                     os.unlink(path)
+        finally:
             server.close()
             self._closed = True
             for task in self._clients:

@@ -23,6 +23,7 @@ class SpoolReader:
         self.offset = self.cursor.offset
         """How far it has been read, which may be into an unfinished line."""
         self.path = os.path.join(folder, stream)
+        self._ends_in_nul = False
         self._books = books
         self._names = (worker_id, worker.label)
         by_line = stream == "stdout" and worker.spec.lines
@@ -32,12 +33,17 @@ class SpoolReader:
         """Report one commit's worth of output. False when there was none."""
         data = spool.read(self.path, self.offset, BATCH_BYTES * BATCHES_PER_COMMIT)
         self.offset += len(data)
+        self._ends_in_nul = data.endswith(b"\0") if data else self._ends_in_nul
         if self._framer:
             for start in range(0, len(data), BATCH_BYTES):
                 self._report(self._framer.feed(data[start : start + BATCH_BYTES]))
         elif data:
             self._report([Batch(Cursor(self.offset), [data])])
         return bool(data)
+
+    def is_torn(self, length: int) -> bool:
+        """Whether the end of `length` bytes is missing. Lost blocks of a file read as NULs."""
+        return self.offset < length or (self._framer is not None and self._ends_in_nul)
 
     def finish(self) -> None:
         if self._framer:

@@ -154,7 +154,8 @@ def restore(home: Home, backup: Path) -> Path | None:
         )
     try:
         copies.copy(backup, incoming, as_backup=True)
-        Journal(incoming).close()  # Refuses one from a newer release.
+        with closing(copies.connect(incoming)) as db:
+            migrations.check_version(db, str(backup))
         was_there = journal.exists()
         # A write-ahead log that stayed behind would be applied to the backup, and ruin it.
         aside = _set_aside(journal, ("", *_LOGS))
