@@ -8,7 +8,7 @@ _LONGEST_GAP = 1.5 * PULSE_SECONDS
 
 
 class Clock:
-    """A longer gap between readings counts as no more than that: the process was frozen."""
+    """A longer gap between readings counts for nothing: the process was frozen."""
 
     def __init__(self, elapsed: float) -> None:
         self._elapsed = elapsed
@@ -21,8 +21,8 @@ class Clock:
 
     def now(self) -> float:
         read_before, self._read_at = self._read_at, time.monotonic()
-        if self.running:
-            self._elapsed += min(self._read_at - read_before, _LONGEST_GAP)
+        if self.running and (gap := self._read_at - read_before) <= _LONGEST_GAP:
+            self._elapsed += gap
         return self._elapsed
 
     def hold(self) -> None:

@@ -1,7 +1,7 @@
 """The inputs that wait for a step, oldest first."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import partial
 from itertools import count
 
@@ -25,13 +25,17 @@ the input went stale while it waited.
 
 
 class Inbox:
-    def __init__(self, draft: Draft) -> None:
+    def __init__(self, draft: Draft, absent: Collection[str] = ()) -> None:
+        self.absent = absent
+        """The plugins that failed to load. Their messages stay stored, for a later station."""
         self._draft = draft
         self._messages = Ledger(draft, "messages", Delivery)
         self.claims: deque[Claim] = deque()
         stored = self._messages.items()
         self._numbers = count(int(stored[-1][0]) + 1 if stored else 1)
-        self.claims.extend(partial(self._take, key, delivery) for key, delivery in stored)
+        self.claims.extend(
+            partial(self._take, key, each) for key, each in stored if each.plugin not in absent
+        )
 
     def offer(self, claim: Claim) -> None:
         """Queue an input whose source will offer it again if the station dies first."""
@@ -42,7 +46,8 @@ class Inbox:
         """Queue a durable message. One that is handled before the commit never reaches disk."""
         key, delivery = f"{next(self._numbers):016}", Delivery(plugin, message)
         self._messages.put(key, delivery)
-        self.offer(partial(self._take, key, delivery))
+        if plugin not in self.absent:
+            self.offer(partial(self._take, key, delivery))
 
     def _take(self, key: str, delivery: Delivery) -> Delivery:
         self._messages.delete(key)

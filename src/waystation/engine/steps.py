@@ -72,6 +72,9 @@ class Steps:
 
     def run(self, delivery: Delivery, client: Client | None = None) -> None:
         plugin, given = delivery.plugin, delivery.input
+        if plugin in self._inbox.absent:
+            self._inbox.post(plugin, given)
+            return
         environment = client.environment if client else None
         reader = Reader(plugin, self._draft, self._draft.journal, self._settings)
         try:
@@ -145,8 +148,9 @@ class Steps:
             case staging.Expire(before):
                 self._require(plugin, "erase")
                 self.calls.forget_keys(before)
+                gone = self._draft.erased
                 for letter, parked in self.dead_letters.items():
-                    if parked.time < before:
+                    if parked.time < before or parked.delivery.input.meta.conversation in gone:
                         self.dead_letters.delete(letter)
             case staging.RecordFact(phase):
                 if phase == FactsErased.phase:

@@ -5,6 +5,7 @@ import math
 from functools import partial
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from waystation.engine.clock import PULSE_SECONDS, Clock
 from waystation.engine.draft import Draft, Ledger
@@ -27,8 +28,23 @@ class Timers:
         self._timers = Ledger(draft, "timers", Timer)
         self._readings = Ledger(draft, "clock", float)
         self._clock = Clock(self._readings.get("elapsed") or 0.0)
-        self._armed = dict(self._timers.items())
+        self._allow_for_absence()
+        self._armed = {
+            key: timer
+            for key, timer in self._timers.items()
+            if timer.delivery.plugin not in inbox.absent
+        }
         self._alarm: asyncio.TimerHandle | None = None
+
+    def _allow_for_absence(self) -> None:
+        """For a plugin that is not loaded, time stands still."""
+        absences, now = Ledger(self._draft, "absences", float), self._clock.now()
+        for plugin, since in absences.items():
+            absences.delete(plugin)
+            for key, timer in self._timers.items(f"{plugin}/"):
+                self._timers.put(key, replace(timer, due=timer.due + now - since))
+        for plugin in self._inbox.absent:
+            absences.put(plugin, now)
 
     def hold(self) -> None:
         """Stop the clock until as many calls of `release`."""

@@ -76,6 +76,8 @@ class Exit(Struct, frozen=True):
     missing: Literal["program", "folder"] | None = None
     ahead: bool = False
     """It may have been sent things that the journal, an older copy, does not know of."""
+    reached: int | None = None
+    """If known, how many writes can have reached it. Any later one certainly has not."""
 
 
 class Exited(WorkerNote):

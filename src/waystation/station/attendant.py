@@ -64,11 +64,30 @@ class Attendant:
                 self._engine.doubt_the_past(every_worker=False)
                 exit = _AHEAD
         if exit.how == "lost":
-            await keepers.evict(self._path)
-            await keepers.end_leftovers(self._authority.marker(self._id))
+            await self._end_tree()
+        # What was committed before this attendant came, an earlier one may have sent.
+        exit = replace(exit, reached=max(self._worker.writes, self.tether.highest_sent))
         self._engine.workers.report(self._id, Exited(self._id, self._worker.label, exit))
         await self._engine.flush()
         await asyncio.to_thread(shutil.rmtree, self._path, ignore_errors=True)
+
+    async def mind(self) -> None:
+        """Stand by a worker whose owner is not loaded. Its output and exit wait in its folder."""
+        if not self._engine.workers.is_doubted(self._id):
+            try:
+                self.send_orders()
+                async with asyncio.TaskGroup() as tasks:
+                    enforcing = tasks.create_task(self._enforce_stop())
+                    await self.tether.hold()
+                    enforcing.cancel()
+            except* AheadOfJournal:
+                self._engine.doubt_the_past(every_worker=False)
+        await self._end_tree()
+
+    async def trouble(self) -> str | None:
+        """With the label, which is the name that the user knows."""
+        why, label = await self.tether.trouble(), self._worker.label
+        return f"{why} (it serves {label})" if why and label else why
 
     def send_orders(self) -> None:
         if (worker := self._engine.workers.get(self._id)) and worker.grace is not None:
@@ -81,6 +100,10 @@ class Attendant:
         with suppress(FileNotFoundError):  # It has just ended.
             return sum(max(spool.length(r.path) - r.offset, 0) for r in self._readers)
         return 0
+
+    async def _end_tree(self) -> None:
+        await keepers.evict(self._path)
+        await keepers.end_leftovers(self._authority.marker(self._id))
 
     async def _start(self) -> Exit | None:
         """Spawn the keeper unless there is or was one. Returns the exit if there will be none."""
@@ -148,7 +171,7 @@ class Attendant:
         end = keepers.read_slot(self._path, folder.EXIT, Progress)
         if exit is None or end is None:
             return _LOST
-        if any(reader.offset < end.lengths.get(reader.stream, 0) for reader in self._readers):
+        if any(reader.is_torn(end.lengths.get(reader.stream, 0)) for reader in self._readers):
             return _TORN
         for reader in self._readers:
             reader.finish()

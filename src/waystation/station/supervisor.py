@@ -51,9 +51,9 @@ class Supervisor:
 
     async def troubles(self) -> dict[str, str]:
         """The keepers that take no orders, and why. All are asked at once."""
-        tethers = {name: attendant.tether for name, attendant in self._attendants.items()}
-        found = await asyncio.gather(*(tether.trouble() for tether in tethers.values()))
-        return {name: why for name, why in zip(tethers, found, strict=True) if why}
+        attendants = dict(self._attendants)
+        found = await asyncio.gather(*(each.trouble() for each in attendants.values()))
+        return {name: why for name, why in zip(attendants, found, strict=True) if why}
 
     def unread(self) -> int:
         return sum(attendant.unread() for attendant in self._attendants.values())
@@ -86,6 +86,10 @@ class Supervisor:
             attendant = Attendant(self._engine, self._home, self._authority, worker_id, worker)
             self._attendants[worker_id] = attendant
             try:
+                if worker.owner in self._engine.unloaded:
+                    backlog.close()
+                    await attendant.mind()
+                    break
                 await attendant.attend(caught_up=backlog.close)
             except Exception:  # One worker's trouble is no reason to drop the others.
                 log.exception("attending worker %s failed", worker_id)

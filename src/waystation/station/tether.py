@@ -26,6 +26,8 @@ class Tether:
         self.vetted = asyncio.Event()
         """Set once the keeper has shown that it is not ahead of the journal."""
         self.keeper_gone = False
+        self.highest_sent = 0
+        """The number of the last write that has left for the keeper by this tether."""
         self._books = books
         self._path = path
         self._id = os.path.basename(path)
@@ -64,6 +66,7 @@ class Tether:
             return
         while (data := self._books.committed_write(self._id, self._sent + 1)) is not None:
             self._sent += 1
+            self.highest_sent = max(self.highest_sent, self._sent)
             self._link.send("write", data, number=self._sent)
 
     def release(self) -> None:

@@ -58,6 +58,7 @@ def take_turn(step: Step, ask: TakeTurn) -> Deferred[TurnEnd]:
             with step.within(turn.span):
                 step.bind(link.process.worker)
             turns.send_prompt(talk, turn)
+            turn.write = link.process.writes
     return turn.owed
 
 
@@ -144,6 +145,8 @@ def clean_up(step: Step, exited: Exited) -> None:
     with talking(step, link) as talk:
         permissions.withdraw(talk, "the agent has ended")
         talk.report(WorkerDown(exited.exit.how, exited.exit.status))
+        if link.turn:
+            turns.take_back(talk, link.turn, exited.exit)
         if link.turn and link.turn.restarts and not (link.turn.ending or exited.exit.ahead):
             link.turn.restarts = False
             opening.start(talk, link.turn)

@@ -21,7 +21,11 @@ class Turn(Struct, kw_only=True):
     span: str
     environment: str
     sent: bool = False
-    """The prompt has been committed to the worker, and so is never sent again."""
+    """The prompt has been committed to the worker, and so is never sent again if it left."""
+    write: int = 0
+    """The number of the prompt's write, if it went to a process that may have died while idle."""
+    unsaid: list[str] = []
+    """What went with the prompt."""
     cancelled: str | None = None
     """Why, once someone has asked for the turn to end."""
     restarts: bool = False
@@ -45,11 +49,13 @@ class Process(Struct, kw_only=True):
     worker: str
     stage: Literal["starting", "ready", "stopping"] = "starting"
     requests: int = 0
+    writes: int = 0
     awaited: dict[str, str] = {}
     """The methods of our unanswered requests, by id."""
     asks: dict[str, Ask] = {}
     """Its unanswered permission requests, by ticket."""
     can_reopen: bool = False
+    can_load: bool = False
     log_in: str = ""
     stderr: bytes = b""
 
@@ -69,7 +75,7 @@ class Link(Struct, kw_only=True):
 
 LINKS = Table("links", Link)
 PROMPTS = Table("prompts", str)
-"""By session, while the agent starts. Apart from the link, which every batch has to read."""
+"""By session, until the turn ends. Apart from the link, which every batch has to read."""
 CALLS = Table("calls", ToolCall)
 """The turn's tool calls, by `session/id`."""
 
@@ -96,6 +102,7 @@ class Talk:
         self.send(jsonrpc.Request(self.process.requests, method, params))
 
     def send(self, message: jsonrpc.Request | jsonrpc.Notification | jsonrpc.Response) -> None:
+        self.process.writes += 1
         self.step.write(self.process.worker, jsonrpc.encode(message))
 
     def refuse(self, request: jsonrpc.Id, code: int, message: str) -> None:

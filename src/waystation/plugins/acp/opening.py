@@ -32,7 +32,10 @@ def start(talk: Talk, turn: Turn) -> None:
 def advance(talk: Talk, turn: Turn, method: str, response: jsonrpc.Response) -> None:
     error = response.error
     if error and method in REOPENING and error.code != schema.AUTH_REQUIRED:
-        _open_afresh(talk, f"it could not reopen it ({error.message})")
+        if method == "session/resume" and talk.process.can_load:
+            _request_session(talk, "session/load", sessionId=talk.link.conversation)
+        else:
+            _open_afresh(talk, f"it could not reopen it ({error.message})")
     elif error and error.code != schema.AUTH_REQUIRED and method.startswith("session/set_"):
         _refuse_mode(talk, f"It said: {error.message}.")
     elif error:
@@ -58,7 +61,8 @@ def _open(talk: Talk, agent: schema.Initialized) -> None:
     talk.process.log_in = f"It offers: {'; '.join(ways)}" if ways else "Log in with its own CLI."
     can = agent.agent_capabilities or schema.Capabilities()
     can_resume = (can.session_capabilities or {}).get("resume") is not None
-    talk.process.can_reopen = bool(can_resume or can.load_session)
+    talk.process.can_load = bool(can.load_session)
+    talk.process.can_reopen = can_resume or talk.process.can_load
     if link.has_history and talk.process.can_reopen:
         method = "session/resume" if can_resume else "session/load"
         return _request_session(talk, method, sessionId=link.conversation)

@@ -25,14 +25,21 @@ class Overdue(Note):
 
 def send_prompt(talk: Talk, turn: Turn) -> None:
     talk.step.cancel_timer(talk.link.session)
-    text = talk.step.state[PROMPTS].pop(talk.link.session)
+    text = talk.step.state[PROMPTS][talk.link.session]
     prompt: list[object] = [{"type": "text", "text": text}]
     if unsaid := "\n".join(talk.link.unsaid):
         aside = f"\n\n(About your last turn: {unsaid})"
         prompt.append({"type": "text", "text": aside, "_meta": {"waystation": "aside"}})
-    talk.link.unsaid = []
+    turn.unsaid, talk.link.unsaid = talk.link.unsaid, []
     talk.request("session/prompt", sessionId=talk.link.conversation, prompt=prompt)
     turn.sent = talk.link.has_history = True
+
+
+def take_back(talk: Talk, turn: Turn, exit: Exit) -> None:
+    """A prompt that certainly never left for a process, which had died, is for the next one."""
+    if exit.reached is not None and turn.write > exit.reached and not turn.cancelled:
+        turn.sent, turn.write, turn.restarts = False, 0, True
+        talk.link.unsaid = turn.unsaid
 
 
 def cancel(talk: Talk, turn: Turn) -> None:
