@@ -97,6 +97,8 @@ class Session(Struct, kw_only=True):
     markdown: bool
     """Whether the agent's replies are Markdown, or text to be shown as it is."""
     worker: Worker | None
+    queued: bool
+    """Its next run waits for room below `max_agents`."""
     stalled: bool
     """Its agent has been silent for long in a turn."""
     cost: float | None

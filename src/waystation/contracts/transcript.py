@@ -79,7 +79,7 @@ class Mode(_Update):
 
 
 class Usage(_Update):
-    """How full the context is, in tokens, and the agent's own running total of cost."""
+    """How full the context is, in tokens, and the cost so far: as a fact, the whole session's."""
 
     phase = "usage.updated"
     used: int

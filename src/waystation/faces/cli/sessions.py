@@ -75,7 +75,7 @@ def _print_list(sessions: list[Json]) -> None:
 
 
 def _state(session: Json) -> str:
-    return "stalled" if session["stalled"] else str(session["state"])
+    return next((word for word in ("stalled", "queued") if session.get(word)), session["state"])
 
 
 def _styled(word: str) -> str:
@@ -97,6 +97,10 @@ def _print_transcript(session: Json) -> None:
     print(f"{paint(session['id'], 'bold')}  {_styled(_state(session))}  {where}")
     if worker := session["worker"]:
         print(paint(f"worker pid {worker['pid']}, keeper pid {worker['keeper_pid']}", "dim"))
+    elif session["state"] == "idle":
+        print(paint("no process: the next prompt starts one", "dim"))
+    if session["cost"]:
+        print(paint(one_line(f"cost {session['cost']:.2f} {session['currency']}"), "dim"))
     for run in session["runs"]:
         print()
         print(paint(textwrap.indent(as_text(run["prompt"]).rstrip(), "> "), "bold"))

@@ -5,6 +5,7 @@ import sys
 from contextlib import ExitStack, suppress
 
 from waystation.client.feed import Feed
+from waystation.client.waiting import summary
 from waystation.faces.cli.context import Context
 from waystation.faces.cli.keyboard import CTRL_D, Keyboard
 from waystation.faces.cli.narrator import Narrator
@@ -28,6 +29,8 @@ class Watch:
         self._keyboard: Keyboard | None = None
         self._asking: Json | None = None
         self._check_approvals = True
+        self._check_stall = False
+        self._stalled = False
         self._interrupted = False
         self._suspending = False
         self._cancelling = False
@@ -106,14 +109,19 @@ class Watch:
         if self._check_approvals and not page:  # Only once all that led up to it has been shown.
             self._check_approvals = False
             self._update_question()
+        if self._check_stall and not page:
+            self._check_stall = False
+            self._stalled = summary(self._connection, self._session["id"])["stalled"]
         self._read_key(can_answer=True)
-        doing = "y allows, n denies" if self._asking else self._narrator.activity
+        doing = "stalled" if self._stalled else self._narrator.activity
+        doing = "y allows, n denies" if self._asking else doing
         self._screen.status(f"{'cancelling' if self._cancelling else doing} · {self._keys()}")
 
     def _take(self, fact: Json) -> None:
         phase, ours = fact["phase"], self._run in (None, fact["meta"]["run"])
         if ours:
             self._narrator.tell(fact)
+        self._check_stall = ours and (self._stalled or self._check_stall or phase == "agent.notice")
         self._check_approvals |= phase.startswith("approval.")
         if phase == "run.ended" and self._run and ours:
             self._outcome, self._done = fact["outcome"], True

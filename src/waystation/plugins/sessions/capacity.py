@@ -29,7 +29,7 @@ class Rested(Note):
 
 PLACES = Table("places", Place)
 WAITING = Table("waiting", float)
-"""Since when each session has wanted a place."""
+"""The sessions that want a place, each with a number that orders them."""
 
 
 def take_place(step: Step, session: Entry, run: OpenRun) -> bool:
@@ -37,12 +37,10 @@ def take_place(step: Step, session: Entry, run: OpenRun) -> bool:
     places, waiting = step.state[PLACES], step.state[WAITING]
     if places.get(session.id) is None and session.id not in next_in_line(step, session.id):
         if waiting.get(session.id) is None:
-            waiting[session.id] = step.now
+            waiting[session.id] = max(waiting.values(), default=0) + 1
+            why = f"Queued: `max_agents` is {_cap(step)}, and so many are running."
             with step.within(run.span):
-                step.record(
-                    Notice(f"Queued: `max_agents` is {_cap(step)}, and so many are running.")
-                )
-        make_room(step)
+                step.record(Notice(f"{why} Close a session, or raise that in the config."))
         return False
     waiting.pop(session.id)
     places[session.id] = Place()
@@ -63,7 +61,12 @@ def note_idle(step: Step, session: Entry) -> None:
         place.idle_since = step.now
         if seconds := session.sleep_after:
             step.set_timer(f"sleep {session.id}", seconds, Drowsy(session.id))
-        make_room(step)
+
+
+def reconsider(step: Step, session: Entry) -> None:
+    """An agent that would not rest, as it was waiting for an answer, is idle from now."""
+    if (place := step.state[PLACES].get(session.id)) and place.cannot_rest:
+        step.state[PLACES][session.id] = Place()
 
 
 def next_in_line(step: Step, newcomer: str | None = None) -> list[str]:
@@ -75,11 +78,11 @@ def next_in_line(step: Step, newcomer: str | None = None) -> list[str]:
 
 
 def make_room(step: Step) -> None:
-    """For each session that waits, send the agent that has been idle longest to sleep."""
+    """Send to sleep, longest idle first, as many agents as it takes for all who wait to start."""
     if not (wanted := len(step.state[WAITING].scan())):
         return
     places = step.state[PLACES].scan()
-    wanted -= sum(place.asked_to_rest for _, place in places)
+    wanted += sum(not place.asked_to_rest for _, place in places) - _cap(step)
     idle = [
         (place.idle_since, key)
         for key, place in places

@@ -20,6 +20,7 @@ from waystation.contracts.sessions import (
 )
 from waystation.contracts.transcript import Text
 from waystation.plugins.sessions.book import SESSIONS, Entry, find
+from waystation.plugins.sessions.capacity import WAITING
 from waystation.plugins.sessions.catalog import Settings
 from waystation.plugins.sessions.manifest import plugin
 from waystation.sdk import Fact, Refused, View
@@ -30,15 +31,16 @@ _TRANSCRIPT = (RunQueued, Text, RunEnded)
 @plugin.answers(ListSessions)
 def list_sessions(view: View, query: ListSessions) -> list[Session]:
     if query.session is not None:
-        return [_summary(find(view, query.session))]
-    return sorted(map(_summary, view.state[SESSIONS].values()), key=lambda each: each.opened)
+        return [_summary(view, find(view, query.session))]
+    sessions = sorted(view.state[SESSIONS].values(), key=lambda each: each.opened)
+    return [_summary(view, session) for session in sessions]
 
 
 @plugin.answers(ShowSession)
 def show_session(view: View, query: ShowSession) -> SessionDetail:
     session = find(view, query.session)
     return SessionDetail(
-        **msgspec.structs.asdict(_summary(session)),
+        **msgspec.structs.asdict(_summary(view, session)),
         mode=session.mode,
         runs=_runs(view.facts(*_TRANSCRIPT, conversation=session.id)),
     )
@@ -76,7 +78,7 @@ def check_enforcement(view: View, query: CheckEnforcement) -> list[Enforcement]:
     return view.settings(Settings).agent(query.agent).enforcement(query.cwd)
 
 
-def _summary(session: Entry) -> Session:
+def _summary(view: View, session: Entry) -> Session:
     return Session(
         id=session.id,
         agent=session.launch.agent,
@@ -87,6 +89,7 @@ def _summary(session: Entry) -> Session:
         title=session.title,
         markdown=session.markdown,
         worker=session.worker,
+        queued=bool(session.queued) and view.state[WAITING].get(session.id) is not None,
         stalled=session.stalled,
         cost=round(session.cost.total, 9) if session.cost else None,
         currency=session.cost.currency if session.cost else None,

@@ -51,6 +51,7 @@ def doubt_the_queue(step: Step, note: Restored) -> None:
 def admit_waiting(step: Step, note: Configured | None = None) -> None:
     for session in capacity.next_in_line(step):
         _start_next(step, step.state[SESSIONS][session])
+    capacity.make_room(step)
 
 
 @plugin.on(capacity.Drowsy)
@@ -66,7 +67,11 @@ def note_rest(step: Step, note: capacity.Rested, rests: bool | Failure) -> None:
 
 @plugin.on(WaitingChanged)
 def note_waiting(step: Step, change: WaitingChanged) -> None:
-    step.state[SESSIONS][change.session].approvals = change.approvals
+    session = step.state[SESSIONS][change.session]
+    session.approvals = change.approvals
+    if session.active is None and not session.approvals:
+        capacity.reconsider(step, session)
+        move_on(step, session)
 
 
 @plugin.after(TakeTurn, TurnTaken)

@@ -78,6 +78,7 @@ def take(step: Step, session: Entry, report: Report) -> None:
                 case Usage(cost=float(cost), currency=currency):
                     session.cost = session.cost or Cost(currency)
                     session.cost.follow(cost)
+                    update = msgspec.structs.replace(update, cost=round(session.cost.total, 9))
                 case Mode(mode):
                     session.mode = mode
             step.record(update)
