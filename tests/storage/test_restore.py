@@ -79,9 +79,9 @@ def test_an_older_journal_ends_its_runs_indeterminate_and_sends_nothing_twice(
     sent = prompts(world)
     put_back(world)
 
-    until(lambda: not any(each["worker"] for each in world.json("ls")), "the workers' exits")
+    assert world.run("say('at once')", "--session", idle)["text"] == "at once"
     assert [outcomes(world, each) for each in (idle, streaming, asking, queueing)] == [
-        ["succeeded"],
+        ["succeeded", "succeeded"],
         ["indeterminate"],
         ["indeterminate"],
         ["indeterminate", "indeterminate"],
@@ -90,7 +90,7 @@ def test_an_older_journal_ends_its_runs_indeterminate_and_sends_nothing_twice(
     assert (world.json("approvals"), world.json("audit", "verify")["ok"]) == ([], True)
     world.kill_station()
     assert world.run("say('on')", "--session", queueing)["text"] == "on"
-    assert (prompts(world), verdicts(world)) == ([*sent, "say('on')"], ["yes"])
+    assert (prompts(world), verdicts(world)) == ([*sent, "say('at once')", "say('on')"], ["yes"])
     assert (world.home / "station.log").read_text().count(RESTORED) == 1
 
 

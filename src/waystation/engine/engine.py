@@ -4,6 +4,7 @@ import asyncio
 import logging
 import sqlite3
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -25,6 +26,8 @@ log = logging.getLogger(__name__)
 
 STEPS_PER_COMMIT = 1000
 RETRY_SECONDS = 0.1
+DOUBT_SECONDS = 20.0
+"""How long commands wait for the workers of a restored journal to end."""
 QUICK_COMPACTION_BYTES = 4 * 1024 * 1024
 """Up to this size it is over too soon to be worth a warning."""
 
@@ -39,6 +42,7 @@ class Engine:
         self._settings = settings
         self._config_version = object()
         self._in_doubt = False
+        self._doubted: list[str] = []
         self._note_progress: Callable[[], object] = lambda: None
         self._registry = Registry(host.manifest for host in hosts)
         self._hosts = {host.manifest.name: host for host in hosts}
@@ -59,6 +63,7 @@ class Engine:
 
     async def run(self) -> None:
         """Serve until cancelled. What is uncommitted by then is as if the process had died."""
+        self._doubted = list(filter(self.workers.is_doubted, self.workers.all()))
         self._steps.jobs.recover()
         self._steps.watches.recover()
         self.notice_config()
@@ -93,6 +98,8 @@ class Engine:
             return self._query(self._registry.provider(message), topic, packet)
         if client.worker and not (isinstance(message, Command) and message.open_to_workers):
             raise Refused.to_a_worker(f"`{topic.name}`")
+        if self._doubted:
+            await self._outwait_doubted()
         waiter: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
 
         def step() -> None:
@@ -111,6 +118,14 @@ class Engine:
         if answer.failure:
             raise answer.failure.error()
         return answer.result
+
+    async def _outwait_doubted(self) -> None:
+        """New work that was given to a worker from before a restore would be lost with it."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(DOUBT_SECONDS):
+                while any(map(self.workers.is_doubted, self._doubted)):
+                    await self._committed.wait()
+        self._doubted = []
 
     def notice_config(self) -> None:
         """Tell the plugins if the config in force is not the one that they last heard of."""

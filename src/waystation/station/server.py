@@ -114,7 +114,7 @@ class Server:
         )
         try:
             yield
-            # A killed or failed station leaves its socket behind, which is how watchers tell a stop.
+            # A killed or failed station leaves its socket behind. So watchers can tell a stop.
             with suppress(OSError):
                 if os.path.samestat(ours, os.stat(path)):  # The home may have been made anew.
                     os.unlink(path)
