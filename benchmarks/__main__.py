@@ -8,7 +8,7 @@ from importlib import import_module
 
 from benchmarks.comparing import Result
 
-NAMES = ["flood", "startup", "keeper", "idle", "decision", "trace"]
+NAMES = ["flood", "startup", "keeper", "idle", "decision", "trace", "takeover", "history", "memory"]
 HEADINGS = ["benchmark", "unit", "ours", "peer", "ratio", "target", ""]
 
 
