@@ -5,6 +5,7 @@ from typing import NamedTuple
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 from rich import markdown
+from rich.cells import cell_len
 from rich.console import Console, ConsoleOptions, RenderResult
 from rich.segment import Segment
 from rich.syntax import Syntax
@@ -21,6 +22,9 @@ _PARSER = (
     .enable(["strikethrough", "table"])
     .disable("reference")
 )
+
+
+cell_len("你")  # Has Rich import its table of widths now, before an upgrade can delete it.
 
 
 class Cut(NamedTuple):
@@ -79,7 +83,10 @@ class _Code(markdown.CodeBlock):
     """With no margin, and wrapped by the terminal, so that it can be copied."""
 
     def __rich_console__(self, console: Console, options: ConsoleOptions) -> RenderResult:
-        code = Syntax("", self.lexer_name, theme="ansi_dark").highlight(self.text.plain)
+        try:
+            code = Syntax("", self.lexer_name, theme="ansi_dark").highlight(self.text.plain)
+        except ImportError:  # Lexers are imported late, and an upgrade may have deleted them.
+            code = self.text.copy()
         code.rstrip()
         code.justify, code.no_wrap = "default", False
         nested = options.max_width < console.width
