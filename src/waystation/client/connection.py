@@ -186,7 +186,8 @@ class Connection:
             line.close()
             raise
         if hello["version"] not in (waystation.__version__, (self.station or {}).get("version")):
-            self.warn(other_version(hello["version"]))
+            upgraded = f"The station now runs version {hello['version']}."
+            self.warn(upgraded if self.station else other_version(hello["version"]))
         self.station = hello
         return line
 
