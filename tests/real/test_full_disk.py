@@ -21,7 +21,7 @@ from tests.support.world import PATIENCE, World, until
 pytestmark = pytest.mark.real
 
 FULL = "Work is paused"
-HOLD = 'mount -t tmpfs -o size=8m,mode=700 tmpfs "$0" && echo mounted && exec cat'
+HOLD = 'mount -t tmpfs -o size=16m,mode=700 tmpfs "$0" && echo mounted && exec cat'
 
 
 class SmallWorld(World):
@@ -43,7 +43,7 @@ class SmallWorld(World):
         self.configure()
 
     def fill(self):
-        assert os.statvfs(self.home).f_blocks * os.statvfs(self.home).f_frsize == 8 << 20
+        assert os.statvfs(self.home).f_blocks * os.statvfs(self.home).f_frsize == 16 << 20
         with open(self.home / "ballast", "ab", buffering=0) as file, suppress(OSError):
             while True:
                 file.write(bytes(1 << 16))
@@ -145,6 +145,20 @@ def test_an_agent_that_ends_on_a_full_disk_keeps_its_last_words_and_its_exit(sma
     small.make_room()
     run = small.finish(session, status=1)
     assert (run["outcome"], run["text"]) == ("failed", "a" + "b" * 9000)
+
+
+def test_a_station_that_stopped_with_room_starts_on_its_reserve(small):
+    session = small.start("hold('go'); touch('saying'); say('x' * 2_000_000)")
+    until(lambda: small.ledger.exists() and prompts(small), "the prompt")
+    small.cli("station", "stop")
+    small.fill()
+    small.release("go")
+    small.reached("saying")  # From here on its keeper takes every block that is freed.
+    assert FULL in small.cli("ls").stderr
+    small.restart("stop")
+    assert small.show(session)["state"] == "running"
+    small.make_room()
+    assert small.finish(session)["text"] == "x" * 2_000_000
 
 
 def test_a_first_start_on_a_full_disk_says_so_and_the_next_one_works(small):

@@ -20,7 +20,7 @@ RESERVE_BYTES = 512 * 1024
 SLICE_BYTES = 32 * 1024
 """One such index. Waiting keepers take whatever else is freed, so the reserve goes in slices."""
 LOW_DISK_BYTES = 64 * 1024
-CHECKED_WHOLE_BYTES = 16 * limits.MIB
+CHECKED_WHOLE_BYTES = 8 * limits.MIB
 """Of a larger journal only the state is checked, so that history does not slow a start."""
 
 _WAY_OUT = (
@@ -47,6 +47,8 @@ def open_journal(home: Home, epochs: Epochs) -> Journal:
             if isinstance(error, sqlite3.DatabaseError) and not _is_obstacle(error):
                 raise _damaged(path, str(error)) from None
             if free_bytes(home) >= LOW_DISK_BYTES or not _spend_reserve(home):
+                if is_new:  # Or the next start would take what was begun for damage.
+                    path.unlink(missing_ok=True)
                 raise Refused(
                     f"The journal {path} cannot be opened: {_cause(error)}.",
                     next_step="Free some space, or end the program that has it open. "
