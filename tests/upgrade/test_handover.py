@@ -131,12 +131,12 @@ def test_restart_outwaits_a_successor_that_is_slow_to_listen(world):
     slow = """
         def migrate(db, version, path):
             if path.parent.name == "home":
-                __import__("time").sleep(1.5)
+                __import__("time").sleep(4)
             _migrate(db, version, path)
     """
     appended = {
         "engine/migrations.py": f"\n        _migrate = migrate{slow}",
-        "client/connection.py": "ANSWER_SECONDS = 1.0",
+        "client/connection.py": "ANSWER_SECONDS = 3.0",
     }
     world.cli("station", "start")
     second = make_build(world.root / "second", "9.0", appended)
