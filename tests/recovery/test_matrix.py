@@ -33,7 +33,7 @@ GOES_ON = {
 }
 FAILS = dict.fromkeys(SCRIPTS, ("failed", "before")) | {"idle": ("succeeded", "before")}
 IS_LOST = dict.fromkeys(SCRIPTS, ("indeterminate", "before")) | {"idle": ("succeeded", "before")}
-FIRST_RUN = {
+STRUCK_RUN = {
     "station": GOES_ON,
     "plugin": GOES_ON,
     "worker": FAILS,
@@ -54,13 +54,16 @@ def arrange(world):
     """One session in each state. Those that are busy have a second prompt queued."""
     world.configure(mishaps.setup_line(mishaps.RESUMABLE))
     world.cli("station", "start")
-    sessions = {doing: prompt(world, script) for doing, script in SCRIPTS.items()}
+    # Not as a first turn: only a process that was there before could be thought to have missed it.
+    sessions = {
+        doing: prompt(world, script, prompt(world, "0")) for doing, script in SCRIPTS.items()
+    }
     world.reached("tool")
     until(lambda: call(world, "gate.approvals"), "the approval")
     at_rest(world, sessions["idle"])
     cells = {}
     for doing, session in sessions.items():
-        until(lambda session=session: runs(world, session)[0][1] == "before")
+        until(lambda session=session: runs(world, session)[1][1] == "before")
         if doing != "idle":
             prompt(world, f"say('queued')  # {doing}", session)
         worker = show(world, session)["worker"]
@@ -93,7 +96,7 @@ def strike(world, died, cells):
             kill(*(process.pid for process in world.processes()))
 
 
-@pytest.fixture(scope="module", params=FIRST_RUN)
+@pytest.fixture(scope="module", params=STRUCK_RUN)
 def aftermath(request, tmp_path_factory):
     world = World(tmp_path_factory.mktemp("matrix"))
     try:
@@ -121,11 +124,11 @@ def test_each_death_has_the_outcome_that_the_table_promises(aftermath, doing):
         assert call(world, "gate.approvals", session=session) == cell.approvals
         for approval in cell.approvals:
             world.cli("approve", approval["id"])
-    assert at_rest(world, session) == [FIRST_RUN[died][doing], ("succeeded", "queued")]
+    assert at_rest(world, session)[1:] == [STRUCK_RUN[died][doing], ("succeeded", "queued")]
     assert call(world, "gate.approvals", session=session) == []
 
     prompt(world, "say('next')", session)
-    assert at_rest(world, session)[2:] == [("succeeded", "next")]
+    assert at_rest(world, session)[3:] == [("succeeded", "next")]
     received = mishaps.prompts_received(world)
     assert received.count(SCRIPTS[doing]) == received.count(f"say('queued')  # {doing}") == 1
 

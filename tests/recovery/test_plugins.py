@@ -53,26 +53,28 @@ def test_a_prompt_and_a_verdict_wait_for_the_adapter_and_its_timers_stand_still(
     assert [check["name"] for check in checks if check["result"] == "problem"] == ["plugins"]
     until(lambda: time.monotonic() > past_the_timeout)
     prompt(world, "say('later')", slow)  # A commit, which saves the clock.
-    world.release("ready")
     world.cli("station", "restart")
 
     assert at_rest(world, asking) == [("succeeded", "beforeyes")]
+    world.release("ready")
     assert at_rest(world, fresh) == [("succeeded", "fresh")]
     assert at_rest(world, slow) == [("succeeded", "slow"), ("succeeded", "later")]
 
 
 def test_stop_all_ends_the_workers_of_a_plugin_that_failed_to_load(world):
-    session = world.start("say('before'); hold('never')")
+    session = world.start("say('before'); hold('go'); say(' after'); hold('never')")
     world.await_text(session, "before")
     worker = show(world, session)["worker"]
     world.kill_station()
     serve_without(world, "acp")
+    world.release("go")
+    until(lambda: world.json("station", "status")["backlog"]["output_bytes"], "unread output")
 
     world.cli("station", "stop", "--all")
 
     assert not any(map(alive, worker.values()))
     run = world.finish(session, status=1)
-    assert (run["outcome"], run["text"]) == ("cancelled", "before")
+    assert (run["outcome"], run["text"]) == ("cancelled", "before after")
 
 
 def test_the_config_stays_in_force_though_a_plugin_that_owns_a_part_failed_to_load(world):
