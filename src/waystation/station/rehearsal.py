@@ -93,8 +93,8 @@ async def _try_a_station(home: Home, hosts: Sequence[Host]) -> None:
             await listening.wait()
             await _ask_status(home)
             station.stop()
-    except* Exception as errors:
-        cause: BaseException = errors
+    except Exception as error:
+        cause: BaseException = error
         while isinstance(cause, BaseExceptionGroup):
             cause = cause.exceptions[0]
         raise Refused(f"Its station does not run: {cause!r}.") from None

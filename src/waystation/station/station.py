@@ -72,11 +72,14 @@ class Station:
         self._leaving.set()
 
     async def run(self, ready: Callable[[], None]) -> None:
+        damage: Exception | None = None
         with closing(self._journal):
             try:
                 await self._serve(ready)
             except* sqlite3.DatabaseError as errors:
-                raise storage.suspect_damage(self._home, errors.exceptions[0]) from None
+                damage = storage.suspect_damage(self._home, errors.exceptions[0])
+            if damage:  # Raised in `except*`, Python before 3.11.4 would wrap it in a group.
+                raise damage
             try:
                 self._journal.shred()
             except sqlite3.OperationalError as error:
