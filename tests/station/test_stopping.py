@@ -109,3 +109,11 @@ def test_a_keeper_that_is_sent_term_ends_its_tree_and_records_a_stop(world):
     psutil.Process(world.show(session)["worker"]["keeper_pid"]).send_signal(signal.SIGTERM)
     assert world.finish(session, status=1)["outcome"] == "cancelled"
     assert not alive(int((world.folder / "child-0").read_text()))
+
+
+def test_stopping_all_leaves_no_prompt_to_start_with_the_next_station(world):
+    session = world.start("touch('ready'); hold('never')")
+    world.start("say('queued')", "--session", session)
+    world.reached("ready")
+    world.cli("station", "stop", "--all")
+    assert [run["outcome"] for run in world.show(session)["runs"]] == ["cancelled", "cancelled"]

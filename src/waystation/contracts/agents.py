@@ -60,7 +60,8 @@ class Interrupt(Command[None], kw_only=True):
     topic = "agent.interrupt"
     protocol: str
     session: str
-    run: str
+    run: str | None
+    """None withdraws what the agent has asked between turns."""
 
 
 class Dismiss(Command[None], kw_only=True):

@@ -49,6 +49,7 @@ class RunRef(Struct, frozen=True, omit_defaults=True):
     run: str
     refusal: str | None = None
     """Why the run has ended before it began: a hook has refused its prompt."""
+    warning: str | None = None
 
 
 class Prompt(Command[RunRef]):

@@ -47,7 +47,10 @@ class Diff(Struct, frozen=True):
 
 
 class ToolCall(_Update, kw_only=True):
-    """A tool call as it stands now. It is reported again each time that it changes."""
+    """A tool call as it stands now. It is reported again each time that it changes.
+
+    In facts, `input` and `diffs` are left out while they stay the same, until the call ends.
+    """
 
     phase = "tool.call"
     id: str

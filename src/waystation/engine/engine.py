@@ -20,7 +20,7 @@ from waystation.kernel.errors import Refused, WaystationError
 from waystation.kernel.facts import FactsErased, Meta
 from waystation.kernel.manifest import Registry
 from waystation.kernel.staging import Answer, Input, Packet
-from waystation.kernel.topics import Command, Configured, Restored, Topic
+from waystation.kernel.topics import Command, Configured, Note, Restored, Topic
 
 log = logging.getLogger(__name__)
 
@@ -94,6 +94,10 @@ class Engine:
         message = topic.parse(packet.payload)
         if topic.kind == "event":
             raise Refused(f"`{topic.name}` is an event, which only a plugin can publish.")
+        # So that a request comes after any edit that was made before it.
+        if self.notice_config() and topic.kind == "query" and not self.paused:
+            with suppress(TimeoutError):  # The journal may turn out to be locked.
+                await asyncio.wait_for(self.flush(), 5 * RETRY_SECONDS)
         if topic.kind == "query":
             return self._query(self._registry.provider(message), topic, packet)
         if client.worker and not (isinstance(message, Command) and message.open_to_workers):
@@ -112,7 +116,6 @@ class Engine:
             ):
                 self._steps.run(delivery, client)
 
-        self.notice_config()  # So that a command comes after any edit that was made before it.
         self._inbox.offer(step)
         answer = await waiter
         if answer.failure:
@@ -127,15 +130,16 @@ class Engine:
                     await self._committed.wait()
         self._doubted = []
 
-    def notice_config(self) -> None:
+    def notice_config(self) -> bool:
         """Tell the plugins if the config in force is not the one that they last heard of."""
         if (version := self._settings.version()) == self._config_version:
-            return
+            return False
         self._config_version = version
         for name, host in self._hosts.items():
             if host.manifest.settings and name not in self.unloaded:
                 note = Input(Packet.of(Configured()), Meta.root("station"))
                 self._inbox.offer(partial(Delivery, name, note))
+        return True
 
     def begin_epoch(self, epoch: int, committed: Callable[[int], None]) -> None:
         """`committed` is told the number of facts after each commit, before any effect leaves."""
@@ -148,9 +152,12 @@ class Engine:
         if every_worker:
             self.workers.doubt_all()
         if not self._in_doubt:
-            for name in self._hosts:
-                self._inbox.post(name, Input(Packet.of(Restored()), Meta.root("station")))
+            self.tell_all(Restored())
         self._in_doubt = True
+
+    def tell_all(self, note: Note) -> None:
+        for name in self._hosts:
+            self._inbox.post(name, Input(Packet.of(note), Meta.root("station")))
 
     def rehearse(self) -> list[str]:
         """Run the due steps and read the state back. Commit nothing, and list the faults."""

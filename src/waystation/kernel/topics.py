@@ -45,6 +45,12 @@ class Configured(Note):
     topic = "station.configured"
 
 
+class Halting(Note):
+    """The user is ending every worker. What waits for its turn should not start after that."""
+
+    topic = "station.halting"
+
+
 class Restored(Note):
     """The journal is an older copy. What state has as still to be done may have been done."""
 

@@ -1,12 +1,15 @@
 """What a tool call would do, read from its input and never from the words of its title."""
 
+import os
 import shlex
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
 from waystation.contracts.transcript import ToolCall
+from waystation.policy.script import Script
+from waystation.policy.shell import read_script
 
 _KINDS = {
     "execute": "shell",
@@ -48,6 +51,19 @@ def deed_of(call: ToolCall) -> Deed:
         folder=folders[0] if folders else None,
         sets_environment=bool(fields.get("env")),
     )
+
+
+def goes_beyond(done: ToolCall, asked: ToolCall, cwd: str, resolve: Callable[[str], str]) -> bool:
+    """Whether a call, as last reported, has a command, file or URL that was not asked about."""
+
+    def acts(deed: Deed) -> set[object]:
+        script = read_script(deed.command) if deed.command else Script()
+        paths = deed.paths if deed.kind in ("read", "edit") else []
+        files = {resolve(os.path.join(cwd, path.replace("\0", ""))) for path in paths}
+        return {*script.commands, *script.writes, *files, *filter(None, [deed.url])}
+
+    after, before = deed_of(done), deed_of(asked)
+    return after != before and not acts(after) <= acts(before)
 
 
 def command_text(call: ToolCall) -> str | None:

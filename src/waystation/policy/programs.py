@@ -10,7 +10,7 @@ SHELLS = {"sh", "bash", "dash", "zsh", "ksh", "ash"}
 
 _SYSTEM_FOLDERS = {"", "/bin", "/usr/bin", "/usr/local/bin", "/opt/homebrew/bin"}
 _PLAIN_SHELL_FLAGS = re.compile(r"-[leu]*c[leu]*")
-_TAKING_SCRIPTS = SHELLS | {"flock", "su", "trap", "watch"}
+_TAKING_SCRIPTS = SHELLS | {"csh", "env", "fish", "flock", "su", "tcsh", "trap", "watch"}
 _WRAPPERS = set(
     """builtin busybox chroot command coproc doas env exec find flock ionice nice nohup parallel
     setsid stdbuf strace sudo time timeout watch xargs""".split()  # noqa: SIM905

@@ -2,7 +2,17 @@
 
 from waystation.kernel.errors import Refused, suggest
 from waystation.kernel.facts import Fact, Meta, Outcome, Record, RequestAccepted, Span, new_id
-from waystation.kernel.topics import Command, Configured, Event, Failure, Job, Note, Query, Restored
+from waystation.kernel.topics import (
+    Command,
+    Configured,
+    Event,
+    Failure,
+    Halting,
+    Job,
+    Note,
+    Query,
+    Restored,
+)
 from waystation.kernel.workers import Exit, Exited, Output, Sandbox, Skipped, Started, WorkerSpec
 from waystation.sdk import jsonrpc
 from waystation.sdk.harness import Harness
@@ -19,6 +29,7 @@ __all__ = [
     "Exited",
     "Fact",
     "Failure",
+    "Halting",
     "Harness",
     "Job",
     "JobContext",

@@ -8,12 +8,19 @@ from msgspec import Struct
 
 from waystation.engine.ports import Reader
 from waystation.kernel.staging import Input, Packet, Staging
-from waystation.kernel.topics import Configured, Restored, result_type
+from waystation.kernel.topics import Configured, Halting, Restored, result_type
 from waystation.kernel.workers import Output, Skipped, Started
 from waystation.sdk.plugin import JobContext, Plugin, Route
 from waystation.sdk.step import Deferred, Step, View
 
-_OPTIONAL = {Started.topic, Output.topic, Skipped.topic, Configured.topic, Restored.topic}
+_OPTIONAL = {
+    Started.topic,
+    Output.topic,
+    Skipped.topic,
+    Configured.topic,
+    Restored.topic,
+    Halting.topic,
+}
 
 
 class InProcessHost:

@@ -1,6 +1,7 @@
 """JSON-RPC 2.0 over lines, as pure functions, tolerant of what real programs print."""
 
 import json
+import math
 import re
 from typing import Any
 
@@ -27,7 +28,7 @@ __all__ = [
     "unreadable",
 ]
 
-Id = int | str
+Id = int | float | str
 
 UNKNOWN_ID = ""
 """In an error about a request that the peer could not read, and so could not name."""
@@ -146,7 +147,8 @@ def _parse_whole(line: bytes) -> Parsed:
     if line.count(b"{") + line.count(b"[") > limits.NESTING and limits.nests_too_deep(value):
         return _too_deep(line)
     method, id = value.get("method"), value.get("id")
-    has_id = type(id) in (int, str)  # Not `isinstance`, to which `true` is an int.
+    # Not `isinstance`, to which `true` is an int.
+    has_id = type(id) in (int, str) or (type(id) is float and math.isfinite(id))
     if isinstance(method, str):
         params = value.get("params")
         return Request(id, method, params) if has_id else Notification(method, params)

@@ -4,6 +4,7 @@ import json
 import logging
 import os
 import re
+import time
 import tomllib
 from collections.abc import Iterable
 from contextlib import suppress
@@ -20,6 +21,9 @@ from waystation.kernel.manifest import Manifest
 log = logging.getLogger(__name__)
 
 MAX_BYTES = limits.MIB
+SAVING_SECONDS = 0.05
+EMPTY_SECONDS = 10.0
+"""How long the file must stay empty before that is what a broken edit falls back to."""
 
 
 class Config:
@@ -28,13 +32,14 @@ class Config:
         self._path = path
         self._last_good = last_good
         self._schemas = {each.name: each.settings for each in manifests if each.settings}
-        self._content = self._good_content = b""
+        self._content = self._good_content = self._kept = b""
+        self._changed_at = 0.0
         self._good = self._share_out(b"")
         self._error: Refused | None = None
         with suppress(OSError, Refused):
             content = last_good.read_bytes()
             self._good = self._share_out(content)
-            self._content = self._good_content = content
+            self._content = self._good_content = self._kept = content
 
     def of(self, plugin: str, *, last_good: bool) -> Struct:
         if (error := self.problem()) and not last_good:
@@ -47,22 +52,31 @@ class Config:
 
     def problem(self) -> Refused | None:
         try:
-            with self._path.open("rb") as file:
-                content = file.read(min(os.fstat(file.fileno()).st_size, MAX_BYTES) + 1)
-        except FileNotFoundError:
-            content = b""
+            content = self._read()
+            if not content and self._content:  # As it is for a moment while an editor saves it.
+                time.sleep(SAVING_SECONDS)
+                content = self._read()
         except OSError as error:
             return self._mistake(f"It cannot be read: {error.strerror}.")
         # Compared by content: two edits can share one size and one tick of the clock.
         if content != self._content:
-            self._content, self._error = content, None
+            self._content, self._error, self._changed_at = content, None, time.monotonic()
             try:
                 self._good, self._good_content = self._share_out(content), content
             except Refused as error:
                 self._error = self._mistake(error.message, error.next_step)
-            else:
-                self._keep_copy(content)
+                self._good, self._good_content = self._share_out(self._kept), self._kept
+        has_settled = content or time.monotonic() - self._changed_at > EMPTY_SECONDS
+        if self._good_content != self._kept and has_settled:
+            self._keep_copy(self._good_content)
         return self._error
+
+    def _read(self) -> bytes:
+        try:
+            with self._path.open("rb") as file:
+                return file.read(min(os.fstat(file.fileno()).st_size, MAX_BYTES) + 1)
+        except FileNotFoundError:
+            return b""
 
     def _share_out(self, content: bytes) -> dict[str, Struct]:
         if len(content) > MAX_BYTES:
@@ -76,6 +90,7 @@ class Config:
             raise Refused("It nests too deeply.") from None
 
     def _keep_copy(self, content: bytes) -> None:
+        self._kept = content
         draft = self._last_good.with_suffix(".new")
         try:
             with open(draft, "wb", opener=partial(os.open, mode=0o600)) as file:

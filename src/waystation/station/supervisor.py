@@ -9,6 +9,7 @@ from contextlib import ExitStack
 from waystation.engine.engine import Engine
 from waystation.home import Home
 from waystation.keeper import folder
+from waystation.kernel.topics import Halting
 from waystation.station import keepers
 from waystation.station.attendant import Attendant
 from waystation.station.keepers import Authority, Mark
@@ -67,6 +68,7 @@ class Supervisor:
     async def stop_all(self) -> None:
         """End every worker. One that is asked for from now on waits for the next station."""
         self._closing = True
+        self._engine.tell_all(Halting())
         for worker_id, worker in self._engine.workers.all().items():
             self._engine.workers.stop(worker.owner, worker_id, STOP_GRACE)
         if endings := [*self._attending.values(), *self._strays]:

@@ -36,6 +36,8 @@ def run(context: Context) -> Status:
     }
     connection = context.connection
     ref: Json = connection.call("sessions.prompt", prompt, key=asked.key, environment=os.environ)
+    if "warning" in ref:
+        complain(f"waystation: {ref['warning']}")
     if asked.detach:
         context.report(ref, _print_detached)
         return Status.FAILED if "refusal" in ref else Status.DONE

@@ -68,6 +68,9 @@ def interrupt(step: Step, ask: Interrupt) -> None:
     if link and link.turn and link.turn.run == ask.run and not link.turn.cancelled:
         with talking(step, link) as talk:
             turns.cancel(talk, link.turn)
+    elif link and link.process and ask.run is None and link.turn is None:
+        with talking(step, link) as talk:
+            permissions.withdraw(talk, "it was cancelled")
 
 
 @plugin.handles(Dismiss, where=ACP)

@@ -43,6 +43,14 @@ class Ask(Struct):
     title: str
 
 
+class Tracked(Struct):
+    """The latest call under one of the agent's ids."""
+
+    call: ToolCall
+    uses: int
+    asked: bool = False
+
+
 class Process(Struct, kw_only=True):
     """What is true of the agent's current process only."""
 
@@ -76,7 +84,7 @@ class Link(Struct, kw_only=True):
 LINKS = Table("links", Link)
 PROMPTS = Table("prompts", str)
 """By session, until the turn ends. Apart from the link, which every batch has to read."""
-CALLS = Table("calls", ToolCall)
+CALLS = Table("calls", Tracked)
 """The turn's tool calls, by `session/id`."""
 
 

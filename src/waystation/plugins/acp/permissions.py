@@ -5,8 +5,8 @@ import msgspec
 from waystation.contracts.gate import Review, Verdict, Withdraw
 from waystation.contracts.transcript import Notice
 from waystation.plugins.acp import schema
+from waystation.plugins.acp.calls import patch_call
 from waystation.plugins.acp.link import Ask, Talk
-from waystation.plugins.acp.updates import patch_call
 from waystation.sdk import Failure, Note, jsonrpc, new_id
 
 
@@ -18,7 +18,7 @@ class Reviewed(Note):
 
 def ask(talk: Talk, request: jsonrpc.Request) -> None:
     asked = msgspec.convert(request.params, schema.PermissionRequest)
-    call, turn = patch_call(talk, asked.tool_call), talk.link.turn
+    call, turn = patch_call(talk, asked.tool_call, "request"), talk.link.turn
     talk.report(call)  # The request may be the first word of the call, or of its command.
     if talk.process.stage == "stopping" or (turn and turn.cancelled):
         _answer(talk, request.id, None)

@@ -127,6 +127,7 @@ class ToolCallPatch(Shape):
     content: list[ToolContent] | None = None
     locations: list[Location] | None = None
     raw_input: Any = None
+    raw_output: Any = None
 
 
 class PermissionOption(Shape):

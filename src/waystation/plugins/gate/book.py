@@ -50,6 +50,12 @@ class Passage(Struct, kw_only=True):
         return digest_of(self.standing.value)
 
 
+class Clearance(Struct):
+    outcome: Outcome
+    call: ToolCall
+    """As it was asked about."""
+
+
 class Case(Struct):
     """Outlives its approval, so that a second answer can be told about the first."""
 
@@ -65,7 +71,7 @@ TICKETS = Table("tickets", str)
 PENDING = Table("pending", Approval)
 """By `session/id`."""
 CASES = Table("cases", Case)
-CLEARANCES = Table("clearances", str)
+CLEARANCES = Table("clearances", Clearance)
 """How each call that was asked about was decided, by `session/call`, until the call ends."""
 REMEMBERED = Table("remembered", RuleInfo)
 """By scope, a NUL, and the rule."""

@@ -19,6 +19,7 @@ from waystation.plugins.gate.book import (
     PENDING,
     TICKETS,
     Case,
+    Clearance,
     Passage,
     Ruled,
     freeze,
@@ -57,7 +58,8 @@ def review(step: Step, ask: Review) -> Deferred[Verdict]:
     )
     step.state[PASSAGES][passage.id] = passage
     step.state[TICKETS][ticket] = passage.id
-    step.state[CLEARANCES][f"{ask.session}/{ask.call.id}"] = "cancelled"  # Until it is decided.
+    undecided = Clearance("cancelled", ask.call)
+    step.state[CLEARANCES][f"{ask.session}/{ask.call.id}"] = undecided
     proceed(step, passage)
     return step.defer(ask)
 
@@ -231,7 +233,8 @@ def _finish(step: Step, passage: Passage, overruled: Ruled | None = None) -> Non
         rules.remember(step, remembered)
     _end_waiting(step, passage, ruled)
     step.state[TICKETS].pop(passage.ticket)
-    step.state[CLEARANCES][f"{passage.session}/{call.id}"] = ruled.outcome
+    if clearance := step.state[CLEARANCES].get(f"{passage.session}/{call.id}"):  # Not yet ended.
+        clearance.outcome = ruled.outcome
     from_a_person = passage.decider and ruled.by.startswith("user:")
     step.reply(passage.owed, Verdict(allowed, ruled.reason if from_a_person else ""))
     if passage.decider:

@@ -1,6 +1,7 @@
 """Prompts, replies and tool results on their way through the hooks, and the end of each call."""
 
 from contextlib import nullcontext
+from os.path import realpath
 from typing import Any
 
 from waystation.contracts.gate import (
@@ -25,7 +26,7 @@ from waystation.plugins.gate.book import (
     terms_of,
 )
 from waystation.plugins.gate.manifest import plugin
-from waystation.policy.calls import command_text
+from waystation.policy.calls import command_text, goes_beyond
 from waystation.policy.hooks import Standing
 from waystation.sdk import Deferred, Outcome, Step, new_id
 
@@ -42,7 +43,7 @@ def screen(step: Step, ask: Screen) -> Deferred[Screened]:
 def conclude(step: Step, ask: Conclude) -> Deferred[Screened]:
     call = ask.call
     passage = _begin(step, ask, "tool.result", call.output, step.defer(ask))
-    clearance = step.state[CLEARANCES].pop(f"{ask.session}/{call.id}")
+    clearance = _take_clearance(step, ask)
     outcome = _OUTCOMES.get(call.status, "indeterminate")
     if clearance not in (None, "succeeded") and outcome != "succeeded":
         outcome = "cancelled" if clearance == "cancelled" else "denied"
@@ -54,6 +55,17 @@ def conclude(step: Step, ask: Conclude) -> Deferred[Screened]:
             _look_back(step, ask, outcome, clearance)
     proceed(step, passage)
     return step.defer(ask)
+
+
+def _take_clearance(step: Step, ask: Conclude) -> Outcome | None:
+    """How the call was decided. An approval of something else is as good as a denial."""
+    clearance = step.state[CLEARANCES].pop(f"{ask.session}/{ask.call.id}")
+    if clearance is None:
+        return None
+    cwd = terms_of(step, ask.session).cwd
+    if clearance.outcome == "succeeded" and goes_beyond(ask.call, clearance.call, cwd, realpath):
+        return "denied" if ask.call.status == "completed" else None
+    return clearance.outcome
 
 
 def proceed(step: Step, passage: Passage) -> None:

@@ -15,8 +15,11 @@ from waystation.contracts.sessions import (
 )
 from waystation.plugins.sessions import capacity, stalls, transcript
 from waystation.plugins.sessions.book import QUEUE, SESSIONS, Entry, OpenRun, Queued, find_to_change
+from waystation.plugins.sessions.catalog import Settings
 from waystation.plugins.sessions.manifest import plugin
-from waystation.sdk import Configured, Deferred, Failure, Note, Restored, Step
+from waystation.sdk import Configured, Deferred, Failure, Halting, Note, Refused, Restored, Step
+
+_WITHHELD = "The details are withheld, as they may quote text that hooks have held back."
 
 
 class TurnTaken(Note):
@@ -41,9 +44,17 @@ def transcribe(step: Step, report: Report) -> None:
 @plugin.on(Restored)
 def doubt_the_queue(step: Step, note: Restored) -> None:
     reason = "The journal is an older copy, so this prompt may have run. It is not sent again."
+    _empty_the_queue(step, TurnEnd("indeterminate", reason))
+
+
+@plugin.on(Halting)
+def cancel_the_queue(step: Step, note: Halting) -> None:
+    _empty_the_queue(step, TurnEnd("cancelled", "All work was stopped before it had started."))
+
+
+def _empty_the_queue(step: Step, end: TurnEnd) -> None:
     for key, _ in step.state[QUEUE].scan():
-        session = step.state[SESSIONS][key.partition("/")[0]]
-        drop(step, session, key, TurnEnd("indeterminate", reason))
+        drop(step, step.state[SESSIONS][key.partition("/")[0]], key, end)
     step.state[capacity.WAITING].clear("")
 
 
@@ -100,6 +111,17 @@ def deliver_reply(step: Step, note: transcript.ReplyScreened, screened: Screened
     move_on(step, session)
 
 
+@plugin.after(Screen, transcript.ReasonScreened)
+def take_reason(step: Step, note: transcript.ReasonScreened, screened: Screened | Failure) -> None:
+    session = step.state[SESSIONS][note.session]
+    session.at_the_gate -= 1
+    assert session.active
+    assert session.active.end
+    passed = screened.text if isinstance(screened, Screened) else ""
+    session.active.end = msgspec.structs.replace(session.active.end, reason=passed or _WITHHELD)
+    move_on(step, session)
+
+
 @plugin.after(Conclude, transcript.Concluded)
 def note_concluded(step: Step, note: transcript.Concluded, result: Screened | Failure) -> None:
     session = step.state[SESSIONS][note.session]
@@ -115,6 +137,8 @@ def cancel(step: Step, ask: Cancel) -> Deferred[None] | None:
         session.active.cancellers.append(step.defer(ask))
         step.call(Interrupt(protocol=session.protocol, session=session.id, run=session.active.id))
         return step.defer(ask)
+    if session.approvals and not session.active and not ask.run:
+        step.call(Interrupt(protocol=session.protocol, session=session.id, run=None))
     for key, queued in step.state[QUEUE].scan(f"{session.id}/"):
         if queued.run.id.startswith(ask.run or ""):
             drop(
@@ -157,8 +181,16 @@ def announce(step: Step, session: Entry, queued: Queued, refusal: str | None = N
     if queued.owed:
         with step.within(queued.run.span):
             step.record(RunQueued(queued.prompt, session.approve))
-        step.reply(queued.owed, RunRef(session.id, queued.run.id, refusal))
+        step.reply(queued.owed, RunRef(session.id, queued.run.id, refusal, _config_warning(step)))
     queued.owed = None
+
+
+def _config_warning(step: Step) -> str | None:
+    try:
+        step.settings(Settings)
+    except Refused as mistake:
+        return f"{mistake} Until then, the last good config is in force."
+    return None
 
 
 def drop(step: Step, session: Entry, key: str, end: TurnEnd) -> None:
@@ -191,10 +223,11 @@ def _fit_to_tell(session: Entry, run: OpenRun, end: TurnEnd) -> TurnEnd:
     """A turn that went wrong keeps its outcome, but not an error or stderr that may be a quote."""
     if run.refusal:
         outcome = run.refusal.outcome if end.outcome == "succeeded" else end.outcome
-        return msgspec.structs.replace(end, outcome=outcome, reason=run.refusal.reason)
+        return msgspec.structs.replace(
+            end, outcome=outcome, reason=run.refusal.reason, stop_reason=None
+        )
     if session.withheld and end.outcome in ("failed", "indeterminate"):
-        reason = "The details are withheld, as they may quote text that hooks have held back."
-        return msgspec.structs.replace(end, reason=reason)
+        return msgspec.structs.replace(end, reason=_WITHHELD, stop_reason=None)
     return end
 
 

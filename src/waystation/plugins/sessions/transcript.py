@@ -30,6 +30,11 @@ class ReplyScreened(Note):
     thought: bool
 
 
+class ReasonScreened(Note):
+    topic = "sessions.reason_screened"
+    session: str
+
+
 class Concluded(Note):
     topic = "sessions.concluded"
     session: str
@@ -44,6 +49,8 @@ class Seen(Struct):
     """None once it has been concluded."""
 
 
+_GONE_WRONG = ("failed", "not_started", "indeterminate")
+
 HELD = Table("held", Held)
 CALLS = Table("calls", Seen)
 """By `session/run/id`."""
@@ -57,6 +64,8 @@ def choose_delivery(step: Step, session: Entry) -> None:
 
 def take(step: Step, session: Entry, report: Report) -> None:
     run = session.active if session.active and session.active.id == report.run else None
+    if session.active is None:
+        choose_delivery(step, session)
     with step.within(run.span if run else session.span):
         for update in report.updates:
             match update:
@@ -94,6 +103,11 @@ def wrap_up(step: Step, session: Entry, run: OpenRun | None) -> None:
             step.state[CALLS].pop(key)
             _conclude(step, session, run, seen)
         _screen_held(step, session, run)
+        # The reason for these may quote an error or stderr.
+        if session.holds_replies and run and run.end and run.end.outcome in _GONE_WRONG:
+            session.at_the_gate += 1
+            screen = Screen(session=session.id, run=run.id, phase="reply", text=run.end.reason)
+            step.call(screen, then=ReasonScreened(session.id))
 
 
 def deliver(step: Step, note: ReplyScreened, screened: Screened) -> None:
@@ -116,10 +130,14 @@ def _screen_held(step: Step, session: Entry, run: OpenRun | None) -> None:
 
 def _take_call(step: Step, session: Entry, run: OpenRun | None, call: ToolCall) -> None:
     key, bare = _calls_of(session, run) + call.id, msgspec.structs.replace(call, output="")
-    with step.branch(call.id):
-        step.record(bare if session.holds_results else call)
-    seen = step.state[CALLS].get(key) or Seen(bare)
+    seen = step.state[CALLS].get(key)
     has_ended = call.status in ("completed", "failed")
+    told = bare if session.holds_results else call
+    if seen and seen.call and not has_ended:
+        told = _without_repeats(told, seen.call)
+    with step.branch(call.id):
+        step.record(told)
+    seen = seen or Seen(bare)
     if seen.call is None and has_ended:
         return  # Its end is told again.
     output = call.output or (seen.call.output if seen.call else "")
@@ -127,6 +145,14 @@ def _take_call(step: Step, session: Entry, run: OpenRun | None, call: ToolCall) 
     step.state[CALLS][key] = seen
     if has_ended:
         _conclude(step, session, run, seen)
+
+
+def _without_repeats(call: ToolCall, before: ToolCall) -> ToolCall:
+    """Or each small update would write a large input to the journal again."""
+    same_input, same_diffs = call.input == before.input, call.diffs == before.diffs
+    return msgspec.structs.replace(
+        call, input=None if same_input else call.input, diffs=[] if same_diffs else call.diffs
+    )
 
 
 def _conclude(step: Step, session: Entry, run: OpenRun | None, seen: Seen) -> None:
