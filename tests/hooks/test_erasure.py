@@ -9,6 +9,8 @@ import pytest
 
 from tests.support.world import until
 
+pytestmark = pytest.mark.slow
+
 MARK = "XYZZYPLUGH"
 # Neither the config nor a script may spell the mark out, as both are kept.
 GUARD = """

@@ -9,6 +9,8 @@ from tests.support.mishaps import at_rest, call, frozen, prompt, runs, setup_lin
 from tests.support.world import alive, until
 from waystation.engine.clock import Clock
 
+pytestmark = pytest.mark.slow
+
 LIMIT = 5
 
 

@@ -7,6 +7,8 @@ import pytest
 from tests.support.mishaps import at_rest, call, prompt, serve_without, setup_line, show
 from tests.support.world import alive, until
 
+pytestmark = pytest.mark.slow
+
 ASKS = "say('before'); hold('go'); number = begin_asking(); touch('asked'); say(answer(number))"
 
 

@@ -9,6 +9,8 @@ import pytest
 from tests.support.builds import add_plugin
 from tests.support.world import until
 
+pytestmark = pytest.mark.slow
+
 
 def hurried(setup):
     """The command line, after a change to one of its limits."""

@@ -13,6 +13,8 @@ import pytest
 from tests.support.builds import add_plugin
 from tests.support.world import until
 
+pytestmark = pytest.mark.slow
+
 FRAGILE = """
     from waystation.sdk import Command, Plugin
 

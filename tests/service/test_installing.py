@@ -8,6 +8,8 @@ import pytest
 from tests.support.terminal import Terminal
 from tests.support.world import alive
 
+pytestmark = pytest.mark.slow
+
 
 def install(world):
     return Path(world.json("station", "install")["file"])

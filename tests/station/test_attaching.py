@@ -14,6 +14,8 @@ from tests.support.trees import children, kill, worker_folder
 from tests.support.world import ACTOR, alive, until
 from waystation.keeper import folder
 
+pytestmark = pytest.mark.slow
+
 
 def back_up(world):
     with (

@@ -14,6 +14,8 @@ from waystation.kernel.errors import Refused
 from waystation.station import storage
 from waystation.station.epochs import Epochs
 
+pytestmark = pytest.mark.slow
+
 PAGE = 4096
 
 

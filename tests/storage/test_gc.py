@@ -14,6 +14,8 @@ from tests.support.world import until
 from waystation.engine.journal import Journal
 from waystation.kernel.facts import ERASED, Fact, FactsErased, Meta
 
+pytestmark = pytest.mark.slow
+
 
 def stored(folder):
     return b"".join(file.read_bytes() for file in folder.rglob("*") if file.is_file())

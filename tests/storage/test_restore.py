@@ -10,6 +10,8 @@ from tests.support.storing import RESTORED, prompts, verdicts
 from tests.support.world import alive, until
 from waystation.engine import chain, copies
 
+pytestmark = pytest.mark.slow
+
 
 def by_command(world):
     world.cli("station", "backup", "backup.db")

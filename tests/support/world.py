@@ -8,12 +8,15 @@ import sys
 import textwrap
 import time
 import uuid
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import psutil
 
+from waystation import WaystationError
 from waystation.client import control
+from waystation.client.connection import Connection
+from waystation.client.feed import Feed
 from waystation.home import Home
 
 ACTOR = [sys.executable, "-S", str(Path(__file__).with_name("actor.py"))]
@@ -24,9 +27,10 @@ PATIENCE = 60
 def until(condition, what=None, timeout=PATIENCE):
     """Wait for `condition()` to be true, and return its value."""
     deadline = time.monotonic() + timeout
+    pause = 0.005
     while not (value := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what or condition}"
-        time.sleep(0.01)
+        time.sleep(pause := min(1.5 * pause, 0.1))
     return value
 
 
@@ -98,20 +102,36 @@ class World:
         """Queue a prompt, and return its session's id."""
         return self.run(script, "--detach", *flags, **options)["session"]
 
+    def _direct(self, ask):
+        """Ask a running station from this process, which spares a CLI call. Else None."""
+        if self.prefix:
+            return None
+        with closing(Connection(Home(self.home), autostart=False, patient=False)) as connection:
+            try:
+                return ask(connection)
+            except WaystationError:
+                return None
+
+    def _look(self, topic, payload, *command):
+        found = self._direct(lambda connection: connection.call(topic, payload))
+        return self.json(*command) if found is None else found
+
     def show(self, session):
-        return self.json("show", session)
+        return self._look("sessions.show", {"session": session}, "show", session)
 
     def finish(self, session, status=0):
         """Wait for the session to come to rest, and return its last run."""
         return self.json("wait", session, "--timeout", PATIENCE, status=status)["runs"][-1]
 
     def approval(self):
-        [approval] = until(lambda: self.json("approvals"), "an approval")
+        [approval] = until(lambda: self._look("gate.approvals", {}, "approvals"), "an approval")
         return approval
 
     def facts(self, *phases, session=None):
-        output = self.cli("events", "--json", *(["--session", session] if session else [])).stdout
-        facts = map(json.loads, output.splitlines())
+        facts = self._direct(lambda connection: list(Feed(connection, conversation=session)))
+        if not facts:
+            output = self.cli("events", "--json", *(["--session", session] if session else []))
+            facts = map(json.loads, output.stdout.splitlines())
         return [fact for fact in facts if not phases or fact["phase"] in phases]
 
     def await_text(self, session, text):
@@ -161,7 +181,8 @@ class World:
                 with suppress(OSError):
                     pipe.close()
         try:
-            if self.processes() and self.home.exists():
+            stopped = self._direct(lambda connection: connection.operate("stop", all=True))
+            if not stopped and self.processes() and self.home.exists():
                 self.cli("station", "stop", "--all")
             until(lambda: not self.processes(), "every process to end", timeout=15)
         finally:

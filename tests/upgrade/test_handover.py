@@ -7,6 +7,8 @@ import pytest
 from tests.support.builds import BREAKAGES, make_build
 from tests.support.world import World
 
+pytestmark = pytest.mark.slow
+
 ASKS = "say('before, '); say(ask()); say(f', after in {os.getpid()}')"
 
 

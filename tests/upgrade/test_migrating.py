@@ -3,9 +3,13 @@
 import sqlite3
 from contextlib import closing
 
+import pytest
+
 from tests.support.builds import make_build, migration
 from tests.support.world import until
 from waystation.engine.migrations import MIGRATIONS
+
+pytestmark = pytest.mark.slow
 
 TODAY = len(MIGRATIONS)
 

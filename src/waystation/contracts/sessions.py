@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from waystation.kernel.facts import Outcome, Record
+from waystation.kernel.limits import PROMPT_BYTES
 from waystation.kernel.topics import Command, Event, Query
 
 __all__ = [
@@ -37,8 +38,6 @@ __all__ = [
     "TermsChanged",
     "Worker",
 ]
-
-PROMPT_BYTES = 8 * 1024 * 1024
 
 Approve = Literal["ask", "all", "none"]
 State = Literal["running", "waiting", "idle", "closed"]

@@ -151,6 +151,7 @@ class Engine:
         """The journal is an older copy. Tell the plugins, so that they do nothing a second time."""
         if every_worker:
             self.workers.doubt_all()
+            self._inbox.offer(self.workers.doubt_all)  # And those that stored messages start.
         if not self._in_doubt:
             self.tell_all(Restored())
         self._in_doubt = True

@@ -8,6 +8,9 @@ LINE_BYTES = 64 * MIB
 SPOOL_BYTES = 256 * MIB
 """Unread output of one stream. Above `LINE_BYTES`, or the longest line could never end."""
 
+PROMPT_BYTES = 8 * MIB
+"""Small enough to fit a line, even if JSON has to escape every byte."""
+
 NESTING = 100
 """Levels of arrays and objects in JSON from outside."""
 

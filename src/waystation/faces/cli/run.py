@@ -7,12 +7,12 @@ import sys
 
 from waystation.client.feed import Feed
 from waystation.client.waiting import summary
-from waystation.contracts.sessions import PROMPT_BYTES
 from waystation.faces.cli.context import Context, Status, argument, folder, status_of_outcome
 from waystation.faces.cli.output import complain, print_json
 from waystation.faces.cli.sessions import session_argument
 from waystation.faces.cli.watch import Watch
 from waystation.kernel.errors import Refused
+from waystation.kernel.limits import PROMPT_BYTES
 from waystation.kernel.wire import Json
 
 

@@ -29,6 +29,7 @@ class Watch:
         self._keyboard: Keyboard | None = None
         self._asking: Json | None = None
         self._check_approvals = True
+        self._requested: set[str] = set()
         self._check_stall = False
         self._stalled = False
         self._interrupted = False
@@ -122,6 +123,8 @@ class Watch:
         if ours:
             self._narrator.tell(fact)
         self._check_stall = ours and (self._stalled or self._check_stall or phase == "agent.notice")
+        if phase == "approval.requested":
+            self._requested.add(fact["payload"]["id"])
         self._check_approvals |= phase.startswith("approval.")
         if phase == "run.ended" and self._run and ours:
             self._outcome, self._done = fact["outcome"], True
@@ -130,6 +133,10 @@ class Watch:
 
     def _update_question(self) -> None:
         pending = self._connection.call("gate.approvals", {"session": self._session["id"]})
+        # The query may be ahead of the feed, and a question must follow what led up to it.
+        pending = [
+            a for a in pending if a["id"] in self._requested or self._run not in (None, a["run"])
+        ]
         first = pending[0] if pending and not self._cancelling else None
         if first == self._asking:
             return
