@@ -3,6 +3,7 @@
 import os
 import shutil
 import sqlite3
+import sys
 from contextlib import closing
 
 import pytest
@@ -130,3 +131,17 @@ def test_damage_met_while_running_stops_the_station_and_the_next_refuses(world, 
     assert "is damaged" in world.cli("ls", status=None).stderr
     world.cli("station", "restore", "backup.db")
     assert world.show(session)["runs"][0]["text"] == "old"
+
+
+def test_doctor_leaves_a_refused_journal_and_its_log_untouched(world):
+    world.run("say('hi')")
+    world.kill_station()
+    newer = "db = sqlite3.connect(sys.argv[1]); db.execute('PRAGMA user_version = 9'); os._exit(0)"
+    journal = world.home / "journal.db"
+    world.cli("-c", f"import os, sqlite3, sys; {newer}", journal, program=[sys.executable])
+    files = [journal, world.home / "journal.db-wal"]
+    before = [file.read_bytes() for file in files]
+    assert "has format 9" in world.cli("doctor", status=5).stdout
+    assert [file.read_bytes() for file in files] == before
+    for file in files:
+        file.unlink()

@@ -35,7 +35,7 @@ def copy(journal: Path, target: Path, *, as_backup: bool = False) -> None:
 def damage(journal: Path) -> list[str]:
     """What SQLite's own check finds in the whole file, or why it cannot be read."""
     try:
-        with closing(connect(journal)) as db:
+        with closing(connect(journal, "ro")) as db:
             return check(db)
     except sqlite3.DatabaseError as error:
         return [str(error)]

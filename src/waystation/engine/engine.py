@@ -26,8 +26,8 @@ log = logging.getLogger(__name__)
 
 STEPS_PER_COMMIT = 1000
 RETRY_SECONDS = 0.1
-DOUBT_SECONDS = 20.0
-"""How long commands wait for the workers of a restored journal to end."""
+ENDING_SECONDS = 8.0
+"""How long requests wait for the exits of workers that a new station knows to be over."""
 QUICK_COMPACTION_BYTES = 4 * 1024 * 1024
 """Up to this size it is over too soon to be worth a warning."""
 
@@ -42,7 +42,8 @@ class Engine:
         self._settings = settings
         self._config_version = object()
         self._in_doubt = False
-        self._doubted: list[str] = []
+        self.ending: list[str] = []
+        """Workers that were over before this station began. Requests come after their exits."""
         self._note_progress: Callable[[], object] = lambda: None
         self._registry = Registry(host.manifest for host in hosts)
         self._hosts = {host.manifest.name: host for host in hosts}
@@ -63,7 +64,6 @@ class Engine:
 
     async def run(self) -> None:
         """Serve until cancelled. What is uncommitted by then is as if the process had died."""
-        self._doubted = list(filter(self.workers.is_doubted, self.workers.all()))
         self._steps.jobs.recover()
         self._steps.watches.recover()
         self.notice_config()
@@ -94,6 +94,8 @@ class Engine:
         message = topic.parse(packet.payload)
         if topic.kind == "event":
             raise Refused(f"`{topic.name}` is an event, which only a plugin can publish.")
+        if self.ending:
+            await self._outwait_endings()
         # So that a request comes after any edit that was made before it.
         if self.notice_config() and topic.kind == "query" and not self.paused:
             with suppress(TimeoutError):  # The journal may turn out to be locked.
@@ -102,8 +104,6 @@ class Engine:
             return self._query(self._registry.provider(message), topic, packet)
         if client.worker and not (isinstance(message, Command) and message.open_to_workers):
             raise Refused.to_a_worker(f"`{topic.name}`")
-        if self._doubted:
-            await self._outwait_doubted()
         waiter: asyncio.Future[Answer] = asyncio.get_running_loop().create_future()
 
         def step() -> None:
@@ -122,13 +122,15 @@ class Engine:
             raise answer.failure.error()
         return answer.result
 
-    async def _outwait_doubted(self) -> None:
-        """New work that was given to a worker from before a restore would be lost with it."""
+    async def _outwait_endings(self) -> None:
+        """Or a client would read what is no longer true, and act on it."""
         with suppress(TimeoutError):
-            async with asyncio.timeout(DOUBT_SECONDS):
-                while any(map(self.workers.is_doubted, self._doubted)):
-                    await self._committed.wait()
-        self._doubted = []
+            async with asyncio.timeout(ENDING_SECONDS):
+                while any(map(self.workers.get, self.ending)):
+                    if self.paused:
+                        return  # Reads must work while the journal takes no commit.
+                    await asyncio.sleep(RETRY_SECONDS / 10)
+        self.ending = []
 
     def notice_config(self) -> bool:
         """Tell the plugins if the config in force is not the one that they last heard of."""

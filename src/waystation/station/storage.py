@@ -25,7 +25,7 @@ CHECKED_WHOLE_BYTES = 8 * limits.MIB
 
 _WAY_OUT = (
     "Workers keep running. Put a backup in its place with `waystation station restore FILE`, "
-    "or move it away to start afresh. Either ends them."
+    "or move it away with its `-wal` file to start afresh. Either ends them."
 )
 _OBSTACLES = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_READONLY")
 _LOGS = ("-wal", "-shm")

@@ -36,6 +36,13 @@ class Supervisor:
         async with self._tasks:
             self._engine.workers.on_effect = self._on_effect
             known = self._engine.workers.all()
+            live = set(self._home.live_workers())
+            self._engine.ending = [
+                worker_id
+                for worker_id, worker in known.items()
+                if self._engine.workers.is_doubted(worker_id)
+                or (worker.announced and worker_id not in live)
+            ]
             for worker_id in set(self._home.worker_ids()) - set(known):
                 self._strays.append(self._tasks.create_task(self._end_stray(worker_id)))
             for worker_id in known:

@@ -95,7 +95,7 @@ def argument(*flags: str, **options: Any) -> Callable[[F], F]:
     return declare
 
 
-def seconds(text: str) -> float:
+def amount(text: str) -> float:
     value = float(text)
     if not 0 <= value < 1e9:
         raise ValueError(text)

@@ -1,12 +1,12 @@
 """`gc`: applying retention to closed sessions."""
 
-from waystation.faces.cli.context import Context, argument, seconds
+from waystation.faces.cli.context import Context, amount, argument
 from waystation.kernel.wire import Json
 
 _PATIENCE_SECONDS = 3600
 
 
-@argument("--older-than", type=seconds, metavar="DAYS", help="in place of the config's `keep_days`")
+@argument("--older-than", type=amount, metavar="DAYS", help="in place of the config's `keep_days`")
 @argument("--dry-run", action="store_true", help="only say what would be erased")
 def gc(context: Context) -> None:
     asked = {"days": context.arguments.older_than, "dry_run": context.arguments.dry_run}

@@ -3,7 +3,7 @@
 import textwrap
 
 from waystation.client.waiting import wait_for_rest
-from waystation.faces.cli.context import Context, Status, argument, seconds, status_of_outcome
+from waystation.faces.cli.context import Context, Status, amount, argument, status_of_outcome
 from waystation.faces.cli.output import (
     STYLES,
     age,
@@ -29,7 +29,7 @@ def show(context: Context) -> None:
 
 
 @session_argument
-@argument("--timeout", type=seconds, metavar="S", help="give up after S seconds, with status 3")
+@argument("--timeout", type=amount, metavar="S", help="give up after S seconds, with status 3")
 def wait(context: Context) -> Status:
     session = wait_for_rest(
         context.connection, context.arguments.session, context.arguments.timeout

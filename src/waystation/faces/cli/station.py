@@ -85,6 +85,8 @@ def _start(context: Context) -> None:
 def _status(context: Context) -> None:
     status = control.status(context.home, health=True)
     _report(context, status | {"crash_loop": context.home.service_gave_up()})
+    if not status["running"]:
+        _tell_of_workers(context)
 
 
 def _restart(context: Context) -> None:
@@ -100,7 +102,12 @@ def _stop(context: Context) -> None:
     context.report(status | {"sessions": left}, _print_status)
     if left:
         complain(f"Still running:\n{list_agents(left)}\n`waystation station stop --all` ends them.")
-    elif not context.arguments.all and (workers := len(context.home.live_workers())):
+    elif not context.arguments.all:
+        _tell_of_workers(context)
+
+
+def _tell_of_workers(context: Context) -> None:
+    if workers := len(context.home.live_workers()):
         complain(f"Workers still running: {workers}. `waystation station stop --all` ends them.")
 
 
