@@ -5,12 +5,11 @@ import sys
 from contextlib import ExitStack, suppress
 
 from waystation.client.feed import Feed
-from waystation.client.waiting import summary
 from waystation.faces.cli.context import Context
 from waystation.faces.cli.keyboard import CTRL_D, Keyboard
 from waystation.faces.cli.narrator import Narrator
 from waystation.faces.cli.screens import PlainScreen, Screen
-from waystation.kernel.errors import Refused, StillRunning
+from waystation.kernel.errors import Refused, StillRunning, Unreachable
 from waystation.kernel.wire import Json
 
 TICK_SECONDS = 0.1
@@ -107,16 +106,25 @@ class Watch:
             return
         if self._interrupted and not self._cancelling:
             self._cancel()
-        if self._check_approvals and not page:  # Only once all that led up to it has been shown.
-            self._check_approvals = False
-            self._update_question()
-        if self._check_stall and not page:
-            self._check_stall = False
-            self._stalled = summary(self._connection, self._session["id"])["stalled"]
+        if not page:  # Only once all that led up to it has been shown.
+            with suppress(Unreachable, StillRunning):  # The feed will tell if the station is away.
+                self._look_again()
         self._read_key(can_answer=True)
         doing = "stalled" if self._stalled else self._narrator.activity
         doing = "y allows, n denies" if self._asking else doing
         self._screen.status(f"{'cancelling' if self._cancelling else doing} · {self._keys()}")
+
+    def _look_again(self) -> None:
+        """Brief, as the screen and the keys wait for it. What fails is tried on the next tick."""
+        ours = {"session": self._session["id"]}
+        if self._check_approvals:
+            self._update_question(
+                self._connection.call("gate.approvals", ours, timeout=TICK_SECONDS)
+            )
+            self._check_approvals = False
+        if self._check_stall:
+            [session] = self._connection.call("sessions.list", ours, timeout=TICK_SECONDS)
+            self._stalled, self._check_stall = session["stalled"], False
 
     def _take(self, fact: Json) -> None:
         phase, ours = fact["phase"], self._run in (None, fact["meta"]["run"])
@@ -131,8 +139,7 @@ class Watch:
             self._screen.aside(f'Continue with: waystation run -s {self._session["id"]} "…"')
         self._done |= phase == "session.closed"
 
-    def _update_question(self) -> None:
-        pending = self._connection.call("gate.approvals", {"session": self._session["id"]})
+    def _update_question(self, pending: list[Json]) -> None:
         # The query may be ahead of the feed, and a question must follow what led up to it.
         pending = [
             a for a in pending if a["id"] in self._requested or self._run not in (None, a["run"])
