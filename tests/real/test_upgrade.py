@@ -130,6 +130,8 @@ def test_the_first_build_carries_on_when_the_second_is_broken(world, first, seco
         [(name, text)] = appended.items()
         sound = (second.package / name).read_text()
         (second.package / name).write_text(f"{sound}\n{text}\n")
+        # Bytecode passes for current after two edits of one size within one second.
+        shutil.rmtree((second.package / name).with_name("__pycache__"), ignore_errors=True)
         assert why in world.cli("station", "restart", program=second.program, status=1).stderr
         (second.package / name).write_text(sound)
     assert world.station() == station
