@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 
-from waystation.engine.copies import sync
+from waystation.engine.copies import sync, write_private
 from waystation.engine.draft import Draft, Ledger
 from waystation.kernel.errors import Refused
 from waystation.kernel.staging import KeepEnvironment
@@ -52,10 +52,7 @@ class Environments:
         return values
 
     def _write(self, handle: str, values: dict[str, str]) -> None:
-        with open(self._folder / handle, "w", opener=partial(os.open, mode=0o600)) as file:
-            json.dump(values, file)
-            file.flush()
-            os.fsync(file.fileno())
+        write_private(self._folder / handle, json.dumps(values).encode())
         sync(self._folder)
 
 

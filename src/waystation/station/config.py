@@ -8,12 +8,12 @@ import time
 import tomllib
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 from typing import Any
 
 from msgspec import Struct
 
+from waystation.engine.copies import write_private
 from waystation.kernel import limits, settings
 from waystation.kernel.errors import Refused
 from waystation.kernel.manifest import Manifest
@@ -93,10 +93,7 @@ class Config:
         self._kept = content
         draft = self._last_good.with_suffix(".new")
         try:
-            with open(draft, "wb", opener=partial(os.open, mode=0o600)) as file:
-                file.write(content)
-                file.flush()
-                os.fsync(file.fileno())
+            write_private(draft, content)
             draft.replace(self._last_good)
         except OSError as error:
             log.warning("no copy of the config could be kept: %s", error)
