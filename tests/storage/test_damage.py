@@ -141,7 +141,9 @@ def test_doctor_leaves_a_refused_journal_and_its_log_untouched(world):
     world.cli("-c", f"import os, sqlite3, sys; {newer}", journal, program=[sys.executable])
     files = [journal, world.home / "journal.db-wal"]
     before = [file.read_bytes() for file in files]
-    assert "has format 9" in world.cli("doctor", status=5).stdout
+    report = world.cli("doctor", status=5).stdout
+    assert "has format 9" in report
+    assert ["ok", "journal"] not in [line.split()[:2] for line in report.splitlines()]
     assert [file.read_bytes() for file in files] == before
     for file in files:
         file.unlink()

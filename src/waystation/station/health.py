@@ -3,6 +3,8 @@
 import asyncio
 import os
 import shutil
+import sqlite3
+from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -12,6 +14,7 @@ from waystation.engine.engine import Engine
 from waystation.engine.roster import Unloaded
 from waystation.home import Home
 from waystation.keeper import system
+from waystation.kernel.errors import Refused
 from waystation.kernel.wire import Json
 from waystation.station import sandbox, storage
 from waystation.station.config import Config
@@ -85,9 +88,21 @@ def examine_unattended(home: Home) -> Json:
         found["config"] = str(problem) if problem else None
     if os.path.isdir(home.path):
         found |= {"disk": _disk(home), "warning": _full_disk(home)}
-    if journal.exists():
+    if journal.exists() and not _is_too_new(journal):
         found["damage"] = copies.damage(journal)
     return found
+
+
+def _is_too_new(journal: Path) -> bool:
+    """This release cannot vouch for such a one. The station's refusal names the cure."""
+    try:
+        with closing(copies.connect(journal, "ro")) as db:
+            migrations.check_version(db, str(journal))
+    except Refused:
+        return True
+    except sqlite3.DatabaseError:  # Damage, which is reported as that.
+        pass
+    return False
 
 
 def _disk(home: Home) -> Json:
