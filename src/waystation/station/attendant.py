@@ -234,14 +234,16 @@ class Attendant:
     async def _let_chatter_gather(self) -> None:
         """Wait for a turn, but only for as long as all that is unread is in no hurry."""
         stdout = self._readers[0]
-        if not stdout.has_only_chatter():
+        if self.tether.keeper_gone or not stdout.has_only_chatter():
             return
         turn = asyncio.create_task(self._turnstile.take_turn())
         turn.add_done_callback(lambda _: self._news.set())
         try:
-            while not (turn.done() or self.tether.keeper_gone) and stdout.has_only_chatter():
+            while True:
                 self._news.clear()
                 await self._news.wait()
+                if turn.done() or self.tether.keeper_gone or not stdout.has_only_chatter():
+                    return
         finally:
             turn.cancel()
 
