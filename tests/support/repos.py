@@ -90,7 +90,7 @@ class Yard:
 
     def inspect(self, **fields):
         usual = {"folder": str(self.repo), "target": None, "branch": "task/t1", "proposes": False}
-        return self.order("inspect", **usual | fields)
+        return self.order("inspect", **usual | {"programs": {}} | fields)
 
     def check_out(self, name="t1", **fields) -> "Task":
         repository = contract.Repository(

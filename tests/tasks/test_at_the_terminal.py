@@ -16,6 +16,7 @@ from tests.support.world import ACTOR, World, until
 def shared(tmp_path_factory):
     world = World(tmp_path_factory.mktemp("shared"))
     other = f"[agents.other]\ncommand = {json.dumps(ACTOR)}"
+    other += "\n[agents.critic]\ncommand = ['critic']"
     world.configure(more=f"{other}\n[policy]\nask = ['shell(sync)']")
     yield world
     world.close()
@@ -47,6 +48,20 @@ def test_a_person_approves_revises_and_accepts_in_place(project):
         assert "It was merged into main." in seen.finish()
         assert seen.settings() == seen.found
     assert (project.path / "a.txt").read_text().endswith("Be brief\n\n- a.txt:1: Why two?")
+
+
+def test_a_reviewer_that_the_caller_cannot_start_is_named_before_any_work(shared, project):
+    work = ("Count on", "write('a.txt', 'two')", "--review=critic", "--verify=true")
+    error = project.run(*work, status=2)["error"]
+    assert error["message"] == "The program `critic` was not found."
+    assert error["next_step"].startswith("critic cannot review the task without it. Check PATH")
+    assert project.git("branch", "--list", "waystation/*") == ""
+
+    (own := shared.root / "own-bin").mkdir()
+    (own / "critic").symlink_to("/bin/false")
+    held = project.run(*work, env={"PATH": f"{own}:{shared.env['PATH']}"}, status=3)
+    assert "critic gave no verdict" in str(held["hold"])
+    project.task("cancel", held["task"], status=None)
 
 
 def test_ctrl_c_leaves_the_task_running_and_a_script_can_see_it_through(shared, project):

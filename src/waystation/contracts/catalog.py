@@ -54,6 +54,8 @@ class Candidate(Struct, frozen=True):
     sandbox: Sandbox | None
     converses: bool
     """It can be told things in words. The `shell` agent would run them."""
+    programs: dict[str, str] = {}
+    """Those that it looks for on its caller's PATH, each with how to install it."""
 
 
 class FindAgent(Query[Candidate]):

@@ -65,6 +65,8 @@ class Inspect(Command[Repository], kw_only=True):
     """It must not exist yet."""
     proposes: bool = False
     """A pull request will be opened, which needs `gh` and a remote."""
+    programs: dict[str, str] = {}
+    """Others that must be found in that environment, each with what to say if it is not."""
 
 
 class CheckOut(Command[Worktree], kw_only=True):

@@ -1,13 +1,16 @@
 """Whether a task could be done in a folder, found out before anything is made."""
 
 import os
+import shutil
 
 from waystation.git import Trouble, spell
 from waystation.worktree.checkout import Checkout
 from waystation.worktree.proposing import find_gh, find_remote
 
 
-def inspect(folder: str, target: str | None, branch: str, proposes: bool) -> dict[str, str]:
+def inspect(
+    folder: str, target: str | None, branch: str, proposes: bool, programs: dict[str, str]
+) -> dict[str, str]:
     top, git_dir = _locate(folder)
     git = Checkout(top)
     branches = {}
@@ -26,6 +29,9 @@ def inspect(folder: str, target: str | None, branch: str, proposes: bool) -> dic
     if proposes:
         find_gh(git)
         find_remote(git, target)
+    for program, advice in programs.items():
+        if shutil.which(program, path=git.variables.get("PATH")) is None:
+            raise _invalid(f"The program `{program}` was not found.", advice)
     below = os.path.relpath(os.path.realpath(folder), top)
     found = {"checkout": top, "git_dir": git_dir, "below": "" if below == "." else below}
     for name in (*found.values(), target):

@@ -1,5 +1,6 @@
 """Telling which agents there are, and what each would be like in a folder."""
 
+import os
 from shutil import which
 
 from waystation.contracts.catalog import (
@@ -47,7 +48,11 @@ def list_agents(view: View, query: ListAgents) -> list[AgentInfo]:
 def find_agent(view: View, query: FindAgent) -> Candidate:
     workspace = workspaces.find(view, query.cwd)
     agent = workspaces.choose_agent(view, query.agent, workspace, query.cwd)
-    return Candidate(agent.name, agent.launch(query.cwd).sandbox, agent.preset.markdown)
+    on_path = [] if "PATH" in agent.variables else agent.command[:1]
+    # One with a relative path may only come to be in a task's worktree.
+    known = (each for each in on_path if os.path.isabs(each) or "/" not in each)
+    programs = dict.fromkeys(known, agent.how_to_install)
+    return Candidate(agent.name, agent.launch(query.cwd).sandbox, agent.preset.markdown, programs)
 
 
 @plugin.answers(ShowAbilities)

@@ -92,7 +92,9 @@ def _draft(step: Step, ask: RunTask, environment: str | None = None) -> Draft:
     _check(ask)
     names: list[str | None] = [*ask.agents] or [None]
     agents = {new_id(): step.ask(FindAgent(name, ask.repo)) for name in names}
-    ask.review = _reviewer(step, ask, list(agents.values()))
+    ask.review = ask.review.strip().lower() or "human"
+    if reviewer := _reviewer(step, ask, list(agents.values())):
+        ask.review = reviewer.name
     ask.after = [find(step, each).id for each in ask.after]
     looking = FindWorkspace(ask.repo)
     workspace = step.ask(looking) if step.provider(looking) else None
@@ -111,6 +113,7 @@ def _draft(step: Step, ask: RunTask, environment: str | None = None) -> Draft:
         target=ask.target,
         branch=draft.branch(first),
         proposes=ask.finish == "pr",
+        programs=_programs_of(reviewer) if reviewer else {},
     )
     step.call(inspect, then=Inspected(first))
     return draft
@@ -153,9 +156,9 @@ def _check_reach(ask: RunTask, workspace: Workspace | None, agents: list[Candida
         )
 
 
-def _reviewer(step: Step, ask: RunTask, agents: list[Candidate]) -> str:
-    if (name := ask.review.strip().lower() or "human") in ("none", "human"):
-        return name
+def _reviewer(step: Step, ask: RunTask, agents: list[Candidate]) -> Candidate | None:
+    if (name := ask.review) in ("none", "human"):
+        return None
     reviewer = step.ask(FindAgent(name, ask.repo))
     if not reviewer.converses:
         way_out = "Name another agent, `human` or `none`."
@@ -164,7 +167,13 @@ def _reviewer(step: Step, ask: RunTask, agents: list[Candidate]) -> str:
     if reviewer.sandbox is None and (confined := next((e for e in agents if e.sandbox), None)):
         problem = f"{confined.name} is in a sandbox, so its reviewer must be in one too."
         raise Refused(problem, next_step=f"Set `sandbox = true` for {name}.", code="invalid")
-    return reviewer.name
+    return reviewer
+
+
+def _programs_of(reviewer: Candidate) -> dict[str, str]:
+    """Or its absence would show only once the work is done, when nobody may be there."""
+    needed = f"{reviewer.name} cannot review the task without it."
+    return {program: f"{needed} {how}" for program, how in reviewer.programs.items()}
 
 
 @plugin.after(Inspect, Inspected)
