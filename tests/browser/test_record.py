@@ -65,6 +65,8 @@ def test_the_audit_log_leads_to_the_trace_of_a_decision(world, visit):
     expect(page.get_by_role("list", name="Spans").get_by_role("listitem")).to_contain_text(
         ["request sessions.prompt", "run ask(", "tool ls", "approval ls", "approval rm x"]
     )
+    page.get_by_role("list", name="Spans").get_by_text("ls", exact=True).first.click()
+    expect(selected).to_contain_text("Bya program that the station runs")
     visit.check()
 
 

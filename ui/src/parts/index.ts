@@ -3,6 +3,7 @@
 export { address } from "../kit/activation";
 export { asProblem, describe } from "../kit/problem";
 export { absenceOf } from "./absence";
+export { type Sender, senderOf, whoIs } from "./actors";
 export { ApprovalCard, deedOf } from "./approval";
 export { type Bundle, failures } from "./bundles";
 export { Code, CopyButton, highlight } from "./code";

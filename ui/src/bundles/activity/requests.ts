@@ -3,7 +3,7 @@
 import { computed, signal } from "@preact/signals";
 import type { App, Dispose, Fact, News, Problem } from "waystation";
 import type { kernel } from "waystation/contracts";
-import { type Sender, senderOf } from "./actors";
+import { type Sender, senderOf } from "waystation/parts";
 
 export const PAGE = 100;
 /** Of each station's facts. Past this many the oldest go, and can be read back again. */

@@ -1,6 +1,6 @@
 import { useApp, useQuery } from "waystation";
 import type { audit } from "waystation/contracts";
-import { address, asText, Badge, Code, Loaded, Stamp } from "waystation/parts";
+import { address, asText, Badge, Code, Loaded, Stamp, whoIs } from "waystation/parts";
 import { kindOf, lapse } from "./tree";
 
 const PAYLOAD_CHARACTERS = 20_000;
@@ -43,7 +43,7 @@ export function SpanDetail(props: { link: string; trace: string; span: audit.Spa
         asText(span.id ?? "")
       ),
     ],
-    ["By", asText(span.actor)],
+    ["By", asText(whoIs(span.actor))],
     ["Took", span.duration ? lapse(span.duration) : ""],
     ["Remarks", asText(span.remarks.join("; "))],
   ] as const;

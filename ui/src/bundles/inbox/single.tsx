@@ -2,7 +2,7 @@
 
 import { CheckCheck, SearchX } from "lucide-preact";
 import { useQuery } from "waystation";
-import { address, asText, Empty, plural, useStation } from "waystation/parts";
+import { address, asText, Empty, plural, useStation, whoIs } from "waystation/parts";
 import { Card } from "./card";
 import type { Inbox } from "./items";
 import { Troubles } from "./list";
@@ -25,7 +25,8 @@ function Fate({ link, id }: { link: string; id: string }) {
   }
   if (task.data) {
     const review = task.data.reviews.at(-1);
-    const verdict = review && `${review.approved ? "accepted" : "sent back"} by ${review.by}`;
+    const verdict =
+      review && `${review.approved ? "accepted" : "sent back"} by ${whoIs(review.by)}`;
     const title = verdict ? `This task was ${asText(verdict)}` : "This task awaits no review";
     return (
       <Empty title={title} icon={CheckCheck}>

@@ -25,6 +25,7 @@ import {
   Markdown,
   plural,
   totals,
+  whoIs,
 } from "waystation/parts";
 import { useHere } from "./here";
 import type { Call } from "./story";
@@ -90,7 +91,7 @@ function Lines({ diffs }: Pick<Call, "diffs">) {
 
 function verdict({ outcome, payload }: Fact<"approval.decided">): string {
   if (outcome === "cancelled") return `The approval is void: ${payload.reason}`;
-  const by = payload.rule ? `the rule ${payload.rule}` : payload.by;
+  const by = payload.rule ? `the rule ${payload.rule}` : whoIs(payload.by);
   const told = `${payload.allowed ? "Allowed" : "Denied"} by ${by}`;
   return payload.reason ? `${told}: ${payload.reason}` : told;
 }

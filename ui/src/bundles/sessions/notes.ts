@@ -2,7 +2,7 @@
 
 import type { Fact, Tone } from "waystation";
 import type { questions, sessions } from "waystation/contracts";
-import { compact, plural } from "waystation/parts";
+import { compact, plural, whoIs } from "waystation/parts";
 
 export interface Note {
   text: string;
@@ -33,7 +33,8 @@ function parking({ reason, continues_at, resets_at }: sessions.RunParked): strin
 }
 
 function answer(fact: Fact<"question.answered">, fields: questions.Field[]): string {
-  const { by, reason, values } = fact.payload;
+  const { reason, values } = fact.payload;
+  const by = whoIs(fact.payload.by);
   if (fact.outcome === "denied") return `Declined by ${by}.`;
   if (fact.outcome !== "succeeded") return `The question is void: ${reason}.`;
   const told = Object.entries(values).map(([id, given]) => {

@@ -1,7 +1,7 @@
 /** What reviewers have said of a task, and how its rivals compare. */
 
 import { useQuery } from "waystation";
-import { address, asText, Badge, Counts, plural, Section, totals } from "waystation/parts";
+import { address, asText, Badge, Counts, plural, Section, totals, whoIs } from "waystation/parts";
 import { Remark } from "./comments";
 import { spending } from "./receipt";
 import { CHANGES, standing, type Task } from "./standing";
@@ -27,7 +27,7 @@ export function Reviews({ link, task }: Props) {
                 {session ? (
                   <a href={address("sessions", link, session)}>{asText(by)}</a>
                 ) : (
-                  asText(by)
+                  asText(whoIs(by))
                 )}
               </span>
               {change !== task.change && <span class="muted small">an earlier change</span>}

@@ -23,3 +23,11 @@ export function senderOf(actor: string): Sender {
     token,
   };
 }
+
+/** For the end of a sentence. A worker's id tells a reader nothing, and the fact has it. */
+export function whoIs(actor: string): string {
+  const { who, isAgent, entrance, token } = senderOf(actor);
+  const how = [entrance && `through ${entrance}`, token && `as ${token}`].filter(Boolean).join(" ");
+  if (isAgent) return entrance ? `an agent (${how})` : "a program that the station runs";
+  return how ? `${who} (${how})` : who;
+}
