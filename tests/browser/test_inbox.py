@@ -13,13 +13,15 @@ EDIT = {
     "newText": "adm\u2060in = 1",
 }
 FORM = {
-    "required": ["db", "name"],
+    "required": ["db", "name", "port"],
     "properties": {
         "db": {"type": "string", "title": "Engine", "enum": ["Postgres", "SQLite"]},
         "parts": {"type": "array", "title": "Parts", "items": {"enum": ["a, b", "c"]}},
         "pool": {"type": "integer", "title": "Pool size"},
         "seed": {"type": "boolean", "title": "Seed it"},
         "name": {"type": "string", "title": "Name"},
+        "port": {"type": "integer", "title": "Port", "default": 5432},
+        "logs": {"type": "array", "items": {"enum": ["slow", "all"]}, "default": ["slow"]},
     },
 }
 ASKS = f"""
@@ -92,13 +94,21 @@ def test_what_the_inbox_shows_whole_is_answered_by_key_or_by_button(world, visit
     for option in ("SQLite", "a, b", "No"):
         visit.page.get_by_label(option, exact=True).check()
     visit.page.get_by_role("spinbutton", name="Pool size").fill("8")
+    expect(visit.page.get_by_role("spinbutton", name="Port")).to_have_value("5432")
+    expect(visit.page.get_by_label("slow", exact=True)).to_be_checked()
+    visit.page.get_by_label("slow", exact=True).uncheck()
     visit.page.reload()
     visit.page.get_by_role("textbox", name="Name").fill("shop")
     visit.button("Answer").click()
     assert world.finish(asker)["text"] == (
         '{"action": "accept", "content": '
-        '{"db": "SQLite", "parts": ["a, b"], "pool": 8, "seed": false, "name": "shop"}}'
+        '{"db": "SQLite", "parts": ["a, b"], "pool": 8, "seed": false, "name": "shop", '
+        '"port": 5432}}'
     )
+    world.cli("exec", "--device=local", "--", "date", status=3)
+    expect(card(visit, "Runs on")).to_contain_text("Stopped after3,600 s")
+    expect(card(visit, "Runs on")).not_to_contain_text("max_output")
+    card(visit, "Runs on").get_by_role("button", name="Deny").click()
     visit.sees("Nothing needs you")
 
 

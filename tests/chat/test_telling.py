@@ -15,7 +15,7 @@ AGAIN = "the field is asked again"
 def field(id="f", options=(), **more):
     plain = {"id": id, "title": "", "type": "string", "other": False, "required": True}
     options = [{"value": each, "label": f"The {each}", "description": ""} for each in options]
-    return plain | {"secret": False, "options": options} | more
+    return plain | {"secret": False, "default": None, "options": options} | more
 
 
 @pytest.mark.parametrize(
@@ -34,6 +34,7 @@ def field(id="f", options=(), **more):
         (field(secret=True), " pass ", {"f": " pass "}),
         (field(), " ", AGAIN),
         (field(required=False), "", {}),
+        (field(type="boolean", default=False), "", {}),
         (None, "y", {}),
         (None, "", AGAIN),
     ],
@@ -42,6 +43,13 @@ def test_a_line_fills_a_field(asked, line, values):
     form = Form({"id": "q", "message": "?", "fields": [asked] if asked else []}, lambda *_: None)
     form.fill(line)
     assert (form.reply["values"] if form.reply else AGAIN) == values
+
+
+def test_a_form_says_what_enter_would_take():
+    said, asked = [], field(options="ab", type="array", title="Which", default=["b", "mine"])
+    form = Form({"id": "q", "message": "?", "fields": [asked]}, lambda text, *_: said.append(text))
+    assert said[0] == "Which (default: The b, mine)"
+    assert form.label.endswith("; Enter takes the default]: ")
 
 
 @pytest.mark.parametrize(

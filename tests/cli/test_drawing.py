@@ -7,7 +7,7 @@ from waystation.faces.text.asks import describe_approval
 from waystation.faces.text.narrator import Narrator
 
 APPROVAL = {"kind": "edit", "title": "Tidy", "command": None, "input": {}, "cwd": "/project"}
-APPROVAL |= {"locations": [], "diffs": [], "remember": [], "why": ""}
+APPROVAL |= {"locations": [], "diffs": [], "remember": [], "why": "", "particulars": {}}
 
 
 @pytest.fixture

@@ -45,8 +45,13 @@ def test_exec_gives_the_very_bytes_the_real_status_and_the_contracts_exit(world,
 
     asked = world.cli(*LAB, "--key=k", "--", "date", status=3)
     assert f"waystation approve {world.approval()['id']}" in asked.stderr
+    shown = world.cli("approvals").stdout
+    assert f"Runs on: lab, the station {lab.station()['id']}" in shown
+    assert "Stopped after: 3,600 s, or 100,000,000 bytes of output" in shown
+    assert "max_output" not in shown
     world.cli("approve")
     id = lab.approval()["id"]
+    assert "Runs on: this station, for another one" in lab.cli("approvals").stdout
     asked = world.cli(*LAB, "--key=k", "--", "date", status=3)
     assert f"`waystation approve {id} --station lab`" in asked.stderr
     world.cli("approve", id, "--station", "lab")

@@ -17,6 +17,7 @@ say(ask("make all", title="Harmless"))
 """
 QUESTION = """
 form = {"type": "object", "properties": {"db": {"type": "string", "enum": ["pg", "sqlite"]}}}
+form["properties"]["port"] = {"type": "integer", "minimum": 1, "default": 80}
 asked = request("elicitation/create", sessionId="theirs", mode="form", message="Which?",
                 requestedSchema=form)
 say(response(asked)["result"]["content"]["db"])
@@ -50,6 +51,8 @@ def test_a_run_outlives_editor_and_station_and_is_loaded_whole_with_its_open_app
 
             assert await second.prompt(session, QUESTION) == "end_turn"
             assert (second.forms[0][0], second.said()) == ("Which?", "one two yessqlite")
+            port = second.forms[0][1].properties["port"]
+            assert (port.minimum, port.maximum, port.default) == (1, None, 80)
             assert await second.prompt(session, "stop = 'max_tokens'") == "max_tokens"
             with pytest.raises(acp.RequestError, match=r"ended as failed.*no luck"):
                 await second.prompt(session, "raise Error(5, 'no luck')")

@@ -3,8 +3,9 @@
 import pytest
 
 from tests.support.desk import OPTIONS, ask, say, update
-from waystation.contracts.gate import Decide
+from waystation.contracts.gate import Decide, Review
 from waystation.contracts.sessions import Cancel, Close
+from waystation.contracts.transcript import ToolCall
 from waystation.sdk import Exit, Refused
 
 ALWAYS, ONCE, REJECT = OPTIONS
@@ -23,6 +24,16 @@ def test_an_approve_mode_stays_with_its_session_until_it_is_changed(desk, approv
         f"--approve {approve}"
     ] * 2
     assert ([each.tool_call for each in desk.approvals()], desk.show().state) == (["c"], "waiting")
+
+
+@pytest.mark.parametrize("rewritable", [False, True])
+def test_no_words_stand_for_a_call_that_a_hook_may_change(desk, rewritable):
+    run, words = desk.open(), {"Runs on": "lab"}
+    call = ToolCall(id="c", kind="execute", title="make", input={"command": "make"})
+    asked = {"session": desk.session, "run": run, "ticket": "t", "call": call}
+    desk.begin(Review(**asked, rewritable=rewritable, particulars=words))
+    desk.settle()
+    assert [each.particulars for each in desk.approvals()] == [{} if rewritable else words]
 
 
 def test_an_approve_mode_does_not_reach_another_session(desk):

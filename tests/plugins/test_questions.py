@@ -130,16 +130,25 @@ def test_an_answer_out_of_bounds_leaves_the_question_open(desk, schema, wrong, w
     assert desk.send(ListQuestions()) == []
 
 
-def test_a_fields_default_is_shown_unless_it_is_a_secret(desk):
-    properties = {
-        "dbs": {"items": {"anyOf": [{"const": "pg", "title": "PG"}]}, "default": ["pg", "x"]},
-        "keep": {"type": "boolean", "default": False},
-        "key": {"format": "password", "default": "made up"},
-    }
+@pytest.mark.parametrize(
+    ("schema", "given", "values"),
+    [
+        ({"type": "boolean", "default": False}, {}, {"f": False}),
+        ({"type": "integer", "default": 0}, {"f": ""}, {"f": 0}),
+        ({"type": "integer", "default": 0}, {"f": "7"}, {"f": 7}),
+        (SEVERAL | {"default": ["b"]}, {}, {"f": ["b"]}),
+        (SEVERAL | {"default": ["b"]}, {"f": []}, {}),
+        ({"enum": ["a"], "default": "no option"}, {}, {}),
+        ({"type": "integer", "maximum": 1, "default": 2}, {}, {}),
+        ({"default": {"no": "value"}}, {}, {}),
+        ({"format": "password", "default": "made up"}, {}, {}),
+    ],
+)
+def test_a_blank_field_takes_its_default_if_that_is_a_valid_answer(desk, schema, given, values):
     desk.open()
-    desk.prints(elicit(schema={"properties": properties}))
-    [form] = desk.send(ListQuestions())
-    assert [f.title for f in form.fields] == ["dbs (default: PG, x)", "keep (default: no)", "key"]
+    desk.prints(elicit(schema={"properties": {"f": schema}}))
+    assert "made up" not in repr(desk.send(ListQuestions()))
+    assert desk.send(Answer(question(desk), given)).values == values
 
 
 @pytest.mark.parametrize(

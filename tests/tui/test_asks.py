@@ -38,7 +38,8 @@ def test_each_key_answers_only_the_approval_that_was_read(world, at_the_screen):
         say(ask("make one") + " " + ask("make one") + " ")
         say(ask("echo" + "\n" * 30 + "rm " "far") + " ")
         kinds = {"type": "string", "enum": ["red", "green"]}
-        for fields in {"colour": kinds}, {"count": {"type": "integer"}}:
+        sizes = {"count": {"type": "integer"}, "depth": {"type": "integer", "default": 3}}
+        for fields in {"colour": kinds}, sizes:
             schema = {"type": "object", "properties": fields, "required": [*fields]}
             asked = request("elicitation/create", mode="form", message=f"Which {[*fields][0]}?",
                             requestedSchema=schema)
@@ -71,7 +72,7 @@ def test_each_key_answers_only_the_approval_that_was_read(world, at_the_screen):
 
         await screen.reads("2. green")
         await screen.press("2")
-        await screen.sees("Which count?", "answer…")
+        await screen.sees("Which count?", "depth (default: 3)", "answer…")
         await screen.press("y")
         await screen.paste("x")
         await screen.press("enter")
@@ -80,7 +81,7 @@ def test_each_key_answers_only_the_approval_that_was_read(world, at_the_screen):
         await screen.sees("Done in")
 
     at_the_screen(script)
-    assert world.finish(session)["text"] == "no yes yes yes ['green'][7]"
+    assert world.finish(session)["text"] == "no yes yes yes ['green'][7, 3]"
 
 
 @pytest.mark.slow

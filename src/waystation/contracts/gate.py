@@ -70,6 +70,8 @@ class Review(Command[Verdict], kw_only=True):
     """Who is then on record as having allowed it."""
     has_span: bool = False
     """It is asked from within the call's own span, so the gate makes none for the call."""
+    particulars: dict[str, str] = {}
+    """Where and how the call would run, by label. Dropped if it is `rewritable`: it may change."""
 
 
 class Withdraw(Command[None]):
@@ -137,6 +139,8 @@ class Approval(Record, kw_only=True):
     """Why no rule settled it."""
     remember: list[str] = []
     """The rules that "always" would add. Empty if none could spare the question."""
+    particulars: dict[str, str] = {}
+    """If there are any, a person is shown them in place of `cwd` and the rest of `input`."""
 
 
 class Decision(Record, kw_only=True):

@@ -45,6 +45,8 @@ class Field(Struct, frozen=True, kw_only=True):
     least: float | None = None
     most: float | None = None
     """Bounds on a number, on the characters of a text, or on how many options are chosen."""
+    default: Value | None = None
+    """The answer if the field is left out or blank. A secret has none."""
 
 
 class Question(Record, kw_only=True):

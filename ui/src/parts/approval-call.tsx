@@ -4,7 +4,7 @@ import type { gate } from "waystation/contracts";
 import { FileDiff, Path } from "./diff";
 import { plural } from "./format";
 import { Markdown } from "./markdown";
-import { Exact } from "./text";
+import { asText, Exact } from "./text";
 
 /** So much blank space that what follows it could be overlooked. */
 const VOID = /(\n(?:[ \t]*\n){3,}|[ \t]{80,})/;
@@ -59,7 +59,8 @@ export function Call({ approval }: { approval: gate.Approval }) {
     inDiffs.includes(value) ||
     (name === "command" && value === command) ||
     (name === "plan" && typeof plan === "string");
-  const rest = fields.filter((field) => !isDrawn(field));
+  const particulars = Object.entries(approval.particulars);
+  const rest = particulars.length ? [] : fields.filter((field) => !isDrawn(field));
   const paths = approval.locations.filter((path) => !inDiffs.includes(path));
   return (
     <>
@@ -101,8 +102,16 @@ export function Call({ approval }: { approval: gate.Approval }) {
             </dd>
           </div>
         ))}
+        {particulars.map(([label, words]) => (
+          <div key={label}>
+            <dt>{asText(label)}</dt>
+            <dd>
+              <Whole text={words} />
+            </dd>
+          </div>
+        ))}
         <Exactly name="Touches" texts={paths} />
-        <Exactly name="In" texts={[cwd]} />
+        {!particulars.length && <Exactly name="In" texts={[cwd]} />}
         {approval.why && (
           <>
             <dt>Asked because</dt>

@@ -13,18 +13,22 @@ interface Entry {
 }
 type Entries = Record<string, Entry>;
 
-const BLANK: Entry = { chosen: [], own: "" };
 const YES_OR_NO = [
   { value: "yes", label: "Yes", description: "" },
   { value: "no", label: "No", description: "" },
 ];
 
-/** The station reads text as the field's type. */
-function answerTo(field: questions.Field, { chosen, own }: Entry): string | string[] | undefined {
-  if (field.type !== "array") return own || chosen[0];
-  if (!field.options.length) return own || undefined;
-  const all = own ? [...chosen, own] : chosen;
-  return all.length ? all : undefined;
+function defaultOf({ default: value, options }: questions.Field): Entry {
+  if (typeof value === "boolean") return { chosen: [value ? "yes" : "no"], own: "" };
+  const parts = [value ?? []].flat().map(String);
+  const chosen = parts.filter((part) => options.some((option) => option.value === part));
+  return { chosen, own: parts.filter((part) => !chosen.includes(part)).join(", ") };
+}
+
+/** The station reads text as the field's type, and takes the default for a blank one. */
+function answerTo(field: questions.Field, { chosen, own }: Entry): string | string[] {
+  if (field.type !== "array" || !field.options.length) return own || (chosen[0] ?? "");
+  return own ? [...chosen, own] : chosen;
 }
 
 interface FieldProps {
@@ -42,7 +46,8 @@ function Field({ group, field, untitled, entry, set }: FieldProps) {
   const several = field.type === "array";
   const isNumber = field.type === "integer" || field.type === "number";
   const title = asText(field.title || field.id);
-  const lacks = field.required && answerTo(field, entry) === undefined;
+  const lacks = field.required && !answerTo(field, entry).length;
+  const blank = defaultOf(field).own || (several ? "With commas between" : "");
   const choose = (value: string, on: boolean) =>
     several
       ? set({ own, chosen: on ? [...chosen, value] : chosen.filter((each) => each !== value) })
@@ -76,7 +81,7 @@ function Field({ group, field, untitled, entry, set }: FieldProps) {
           step={field.type === "number" ? "any" : undefined}
           autocomplete="off"
           aria-label={options.length ? `${title}: something else` : title}
-          placeholder={options.length ? "Something else…" : several ? "With commas between" : ""}
+          placeholder={options.length ? "Something else…" : blank}
           required={lacks}
           value={own}
           onInput={(event) =>
@@ -108,7 +113,7 @@ function Card({ link, question }: Props) {
   const [secrets, setSecrets] = useState<Entries>({});
   const drafted: Entries = JSON.parse(draft || "{}");
   const entries = new Map(Object.entries({ ...drafted, ...secrets }));
-  const entryOf = (field: questions.Field) => entries.get(field.id) ?? BLANK;
+  const entryOf = (field: questions.Field) => entries.get(field.id) ?? defaultOf(field);
   const keep = (field: questions.Field, entry: Entry) =>
     field.secret
       ? setSecrets({ ...secrets, [field.id]: entry })

@@ -10,6 +10,12 @@ from waystation.kernel.wire import Json
 
 RUN_FAILED = 1
 _KINDS = get_args(schema.ToolKind)
+_BOUNDS = {
+    "string": ("minLength", "maxLength"),
+    "array": ("minItems", "maxItems"),
+    "integer": ("minimum", "maximum"),
+    "number": ("minimum", "maximum"),
+}
 _STEP_STATUSES = ("pending", "in_progress", "completed")
 
 
@@ -107,13 +113,21 @@ def form(session: str, question: Json) -> schema.ElicitationFormSessionMode:
 
 
 def _property(field: Json) -> Json:
-    shape = {"type": field["type"], "title": field["title"]}
+    shape = {name: field[name] for name in ("type", "title", "default")}
+    shape |= _bounds(field)
     choices = [{"const": each["value"], "title": each["label"]} for each in field["options"]]
     if field["type"] == "array":
         return shape | {"items": {"anyOf": choices}}
     if choices and field["other"]:
         return shape | {"description": f"Such as: {', '.join(each['title'] for each in choices)}"}
     return shape | ({"oneOf": choices} if choices else {})
+
+
+def _bounds(field: Json) -> Json:
+    """Only a `number`'s may have a fraction. The station holds an answer to the exact ones."""
+    named = zip(_BOUNDS.get(field["type"], ()), (field["least"], field["most"]), strict=False)
+    kind = float if field["type"] == "number" else int
+    return {name: kind(bound) for name, bound in named if bound is not None}
 
 
 def _describe(id: str, call: Json) -> Json:

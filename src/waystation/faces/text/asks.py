@@ -39,11 +39,14 @@ def describe_approval(approval: Json) -> list[Line]:
         lines += [heading, *changes]
     # What the diff shows already is not repeated.
     seen = [text for diff in approval["diffs"] for text in diff.values() if text]
-    if isinstance(rest, dict):
+    if particulars := approval["particulars"]:
+        lines += [(f"{label}: {words}", None) for label, words in particulars.items()]
+    elif isinstance(rest, dict):
         lines += [(f"{k}: {_plain(v)}", "dim") for k, v in rest.items() if v not in seen]
     elif rest is not None:
         lines.append((_plain(rest), "dim"))
-    lines.append((f"in {tidy_path(approval['cwd'])}", "dim"))
+    if not particulars:
+        lines.append((f"in {tidy_path(approval['cwd'])}", "dim"))
     if approval["remember"]:
         lines.append((f"always would allow {', '.join(approval['remember'])}", "dim"))
     elif approval["why"]:

@@ -9,7 +9,7 @@ from waystation.kernel.wire import Json
 
 DECLINE = "/decline"
 _CONFIRMATION: Json = {"id": "", "title": "", "type": "boolean", "options": [], "other": False}
-_CONFIRMATION |= {"required": True, "secret": False}
+_CONFIRMATION |= {"required": True, "secret": False, "default": None}
 """Stands in for the fields of a question that has none."""
 
 
@@ -28,7 +28,10 @@ class Form:
     @property
     def label(self) -> str:
         place = f" {self._at + 1}/{len(self._fields)}" if self.has_several_fields else ""
-        return f"Answer{place} [{expected(self._fields[self._at])}]: "
+        field = self._fields[self._at]
+        enter = "skips" if field["default"] is None else "takes the default"
+        blank = "" if needs_answer(field) else f"; Enter {enter}"
+        return f"Answer{place} [{expected(field)}{blank}]: "
 
     @property
     def has_several_fields(self) -> bool:
@@ -44,7 +47,7 @@ class Form:
             if line.strip() == DECLINE or (field is _CONFIRMATION and not read_answer(field, line)):
                 self.reply = {"id": self._question["id"], "decline": True}
                 return
-            if field is not _CONFIRMATION and (line.strip() or field["required"]):
+            if field is not _CONFIRMATION and (line.strip() or needs_answer(field)):
                 self._values[field["id"]] = read_answer(field, line)
         except ValueError:
             self._say(f"That is no answer. Give {expected(field)}, or {DECLINE}.", "yellow", 2)
@@ -64,7 +67,9 @@ class Form:
 def describe_field(field: Json, message: str) -> list[Line]:
     """Its title, unless that repeats the message, and then its options."""
     title = "" if field["title"] == message else field["title"]
-    if not (field["required"] or "optional" in title.lower()):
+    if field["default"] is not None:
+        title = f"{title} (default: {_in_words(field, field['default'])})".strip()
+    elif not (field["required"] or "optional" in title.lower()):
         title = f"{title} (optional)".strip()
     lines: list[Line] = [(title, "bold")]
     for number, option in enumerate(field["options"], 1):
@@ -74,17 +79,23 @@ def describe_field(field: Json, message: str) -> list[Line]:
 
 
 def describe_answer(question: Json, values: Json) -> str:
-    told = []
-    for field in question["fields"]:
-        if field["id"] in values:
-            labels = {option["value"]: option["label"] for option in field["options"]}
-            value = values[field["id"]]
-            if isinstance(value, bool):
-                value = "yes" if value else "no"
-            chosen = value if isinstance(value, list) else [value]
-            words = ", ".join(labels.get(each, str(each)) for each in chosen)
-            told.append("(secret)" if field["secret"] else words)
-    return "; ".join(told)
+    answered = (field for field in question["fields"] if field["id"] in values)
+    return "; ".join(_in_words(field, values[field["id"]]) for field in answered)
+
+
+def _in_words(field: Json, value: object) -> str:
+    if field["secret"]:
+        return "(secret)"
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    labels = {option["value"]: option["label"] for option in field["options"]}
+    chosen = value if isinstance(value, list) else [value]
+    return ", ".join(labels.get(each, str(each)) for each in chosen)
+
+
+def needs_answer(field: Json) -> bool:
+    """The station fills in a default."""
+    return field["required"] and field["default"] is None
 
 
 def expected(field: Json) -> str:
@@ -93,7 +104,7 @@ def expected(field: Json) -> str:
     if count := len(field["options"]):
         words = f"1-{count}" if count > 1 else "1"
         words += " with commas" * (field["type"] == "array") + " or your own words" * field["other"]
-    return words if field["required"] else f"{words}; Enter skips"
+    return words
 
 
 def read_answer(field: Json, line: str) -> object:

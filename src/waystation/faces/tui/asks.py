@@ -11,7 +11,7 @@ from textual.strip import Strip
 from textual.widget import Widget
 
 from waystation.faces.text.asks import describe_approval, is_question, plan_of
-from waystation.faces.text.form import describe_field, expected, read_answer
+from waystation.faces.text.form import describe_field, expected, needs_answer, read_answer
 from waystation.faces.text.output import exactly
 from waystation.faces.tui import ink
 from waystation.faces.tui.dialogs import Field, Form, plain
@@ -131,9 +131,9 @@ class Card(Vertical):
             Field(
                 each["id"],
                 "\n".join(text for text, _ in describe_field(each, question["message"]) if text),
-                hint=expected(each | {"required": True}),
+                hint=expected(each),
                 read=partial(read_answer, each),
-                required=each["required"],
+                required=needs_answer(each),
                 secret=each["secret"],
             )
             for each in question["fields"]

@@ -52,9 +52,21 @@ def review(step: Step, entry: Entry, *, vouched_by: str = "") -> None:
         harmless=bool(vouched_by),
         vouched_by=vouched_by,
         has_span=True,
+        particulars=_particulars(entry),
     )
     with step.within(entry.span):
         step.call(ask, then=Reviewed(entry.key))
+
+
+def _particulars(entry: Entry) -> dict[str, str]:
+    order = entry.order
+    far = f"{order.device}, the station {order.identity}"
+    return {
+        "Runs on": far if entry.shown.side == "caller" else "this station, for another one",
+        "In the folder": order.cwd,
+        "Stopped after": f"{order.timeout:,.15g} s, or {order.max_output:,} bytes of output",
+        "Remote run": order.run,
+    }
 
 
 def guard(step: Step, entry: Entry) -> None:

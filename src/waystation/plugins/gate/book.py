@@ -41,6 +41,7 @@ class Passage(Struct, kw_only=True):
     harmless: bool = False
     vouched_by: str = "harmless"
     has_span: bool = False
+    particulars: dict[str, str] = {}
     rewritten: bool = False
     ruled: Ruled | None = None
     decider: Deferred[Decision] | None = None

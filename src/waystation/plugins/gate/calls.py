@@ -64,6 +64,7 @@ def review(step: Step, ask: Review) -> Deferred[Verdict]:
         harmless=ask.harmless,
         vouched_by=ask.vouched_by,
         has_span=ask.has_span,
+        particulars={} if ask.rewritable else ask.particulars,
     )
     undecided = Clearance("cancelled", ask.call)
     step.state[CLEARANCES][f"{ask.session}/{ask.call.id}"] = undecided
@@ -209,6 +210,7 @@ def _open_approval(step: Step, passage: Passage, judgement: Judgement) -> None:
         since=step.now,
         why=judgement.why,
         remember=judgement.remember,
+        particulars=passage.particulars,
     )
     passage.stage = "waiting"
     step.state[PENDING][f"{passage.session}/{passage.id}"] = approval

@@ -17,7 +17,7 @@ from waystation.contracts.questions import (
 from waystation.contracts.sessions import Blocker, SessionsErased, TermsChanged, Waiting
 from waystation.contracts.views import Page, Text
 from waystation.plugins.questions import views
-from waystation.plugins.questions.values import free_texts, read_values
+from waystation.plugins.questions.values import free_texts, read_values, vet_default
 from waystation.sdk import (
     Deferred,
     Failure,
@@ -86,7 +86,7 @@ def inquire(step: Step, ask: Inquire) -> Deferred[Response]:
         session=ask.session,
         run=ask.run,
         message=ask.message,
-        fields=ask.fields,
+        fields=list(map(vet_default, ask.fields)),
         since=step.now,
     )
     asked = Open(question, ask.ticket, step.defer(ask), step.open_span())

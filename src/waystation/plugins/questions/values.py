@@ -1,6 +1,9 @@
 """Reading what a person has typed as the values that a question's fields take."""
 
 import math
+from contextlib import suppress
+
+from msgspec.structs import replace
 
 from waystation.contracts.questions import Field, Value
 from waystation.contracts.sessions import PROMPT_BYTES
@@ -8,6 +11,17 @@ from waystation.sdk import Refused, suggest
 
 _TRUTHS = {"yes": True, "y": True, "true": True, "no": False, "n": False, "false": False}
 _STILL_OPEN = "The question is still open."
+_BLANK: tuple[Value | None, ...] = (None, "", [])
+
+
+def vet_default(field: Field) -> Field:
+    """Drops one that would be refused as an answer, and a secret, which no fact may hold."""
+    bare = replace(field, default=None)
+    if field.default is not None and not field.secret:
+        with suppress(Refused):
+            read = read_values([bare], {field.id: field.default})
+            return replace(field, default=read.get(field.id))
+    return bare
 
 
 def read_values(fields: list[Field], given: dict[str, Value]) -> dict[str, Value]:
@@ -16,7 +30,10 @@ def read_values(fields: list[Field], given: dict[str, Value]) -> dict[str, Value
         raise _mistake(f"The question has no field {name[:80]!r}.", suggest(name[:80], ids))
     if sum(len(str(value).encode()) for value in given.values()) > PROMPT_BYTES:
         raise _mistake(f"The answer is larger than the limit of {PROMPT_BYTES >> 20} MiB.")
-    values = {f.id: _read(f, given[f.id]) for f in fields if given.get(f.id) not in (None, "", [])}
+    values = {f.id: _read(f, given[f.id]) for f in fields if given.get(f.id) not in _BLANK}
+    for field in fields:  # An empty list is a choice of none of the options.
+        if field.default is not None and given.get(field.id) in (None, ""):
+            values[field.id] = field.default
     for field in fields:
         if field.required and values.get(field.id, []) == []:
             raise _mistake(f"`{field.id}` ({field.title}) needs an answer.", _choices(field))

@@ -1,5 +1,7 @@
 """An open question as blocks."""
 
+import json
+
 from waystation.contracts.questions import Field, Question
 from waystation.contracts.views import Block, Button, Line, Log
 
@@ -20,6 +22,7 @@ def _describe(field: Field) -> Line:
     remarks = {
         field.type: field.type != "string",
         "optional": not field.required,
+        f"default: {json.dumps(field.default, ensure_ascii=False)}": field.default is not None,
         "or your own words": field.other and bool(field.options),
         "a secret: `waystation answer` keeps it off the screen": field.secret,
     }

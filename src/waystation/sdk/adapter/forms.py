@@ -5,7 +5,7 @@ from typing import Any, Literal
 import msgspec
 from msgspec.structs import replace
 
-from waystation.contracts.questions import Field, Option
+from waystation.contracts.questions import Field, Option, Value
 from waystation.sdk import jsonrpc
 from waystation.sdk.adapter.asks import inquire
 from waystation.sdk.adapter.link import Other, Talk
@@ -37,7 +37,7 @@ class _Property(_Choices):
     description: str | None = None
     items: _Choices | None = None
     format: str | None = None
-    default: Any = None
+    default: Value | None = None
     minimum: float | None = None
     maximum: float | None = None
     min_length: Count | None = None
@@ -99,25 +99,15 @@ def _is_for_other_words(field: Field) -> bool:
 
 def _field(name: str, schema: _Property, required: bool) -> Field:
     title = ": ".join(filter(None, [schema.title, schema.description])) or name
-    options, secret = (schema.items or schema).options, schema.format == "password"
-    default = "" if secret else _in_words(schema.default, options)
     least, most = schema.bounds
     return Field(
         id=name,
-        title=f"{title} (default: {default})" if default else title,
+        title=title,
         type=schema.type or "string",
-        options=options,
+        options=(schema.items or schema).options,
         required=required,
-        secret=secret,
+        secret=schema.format == "password",
         least=least,
         most=most,
+        default=schema.default,
     )
-
-
-def _in_words(value: object, options: list[Option]) -> str:
-    if isinstance(value, list):
-        return ", ".join(_in_words(each, options) for each in value)
-    if isinstance(value, bool):
-        return "yes" if value else "no"
-    labels = (each.label for each in options if each.value == value)
-    return "" if value is None else next(labels, str(value))
