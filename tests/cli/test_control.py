@@ -5,29 +5,7 @@ import stat
 
 import pytest
 
-from tests.support.world import until
-
-# An agent that can do everything.
-ABLE = """
-ABILITIES = {"loadSession": True, "promptCapabilities": {"image": True},
-             "sessionCapabilities": {"fork": {}, "list": {}}}
-OPENED = {
-    "modes": {"currentModeId": "ask", "availableModes": [{"id": "ask"}, {"id": "plan"}]},
-    "models": {"currentModelId": "small", "availableModels": [{"modelId": "small"}]},
-}
-RESULTS.update({
-    "initialize": {"protocolVersion": 1, "agentCapabilities": ABILITIES,
-                   "_meta": {"steering": {"supported": True}}},
-    "session/new": {"sessionId": "theirs", **OPENED},
-    "session/fork": {"sessionId": "copy"},
-    "session/list": {"sessions": [{"sessionId": "old", "updatedAt": "2030-01-01"},
-                                  {"sessionId": "new", "updatedAt": "2030-01-02"}]},
-    "session/load": OPENED, "session/set_mode": {}, "session/set_model": {},
-    "_session/steering": lambda message: (
-        send(id=message["id"], result={"outcome": "injected"}) or touch("steered")
-    ),
-})
-"""
+from tests.support.world import ABLE, until
 
 
 @pytest.fixture

@@ -25,6 +25,28 @@ ACTOR = [sys.executable, "-S", str(Path(__file__).with_name("actor.py"))]
 WAYSTATION = str(Path(sys.executable).with_name("waystation"))
 PATIENCE = 60
 
+ABLE = """
+ABILITIES = {"loadSession": True, "promptCapabilities": {"image": True},
+             "sessionCapabilities": {"fork": {}, "list": {}}}
+OPENED = {
+    "modes": {"currentModeId": "ask", "availableModes": [{"id": "ask"}, {"id": "plan"}]},
+    "models": {"currentModelId": "small", "availableModels": [{"modelId": "small"}]},
+}
+RESULTS.update({
+    "initialize": {"protocolVersion": 1, "agentCapabilities": ABILITIES,
+                   "_meta": {"steering": {"supported": True}}},
+    "session/new": {"sessionId": "theirs", **OPENED},
+    "session/fork": {"sessionId": "copy"},
+    "session/list": {"sessions": [{"sessionId": "old", "updatedAt": "2030-01-01"},
+                                  {"sessionId": "new", "updatedAt": "2030-01-02"}]},
+    "session/load": OPENED, "session/set_mode": {}, "session/set_model": {},
+    "_session/steering": lambda message: (
+        send(id=message["id"], result={"outcome": "injected"}) or touch("steered")
+    ),
+})
+"""
+"""An `ACTOR_SETUP` for an agent that can do everything."""
+
 
 def until(condition, what=None, timeout=PATIENCE):
     """Wait for `condition()` to be true, and return its value."""

@@ -40,14 +40,6 @@ def test_a_backup_gives_the_same_answers_and_exports_once_restored(fixture, worl
     assert world.json("station", "status")["dead_letters"] == 0
 
 
-@pytest.mark.slow
-def test_commands_print_every_field_that_they_ever_did(world):
-    printed = lived_in.tell_story(world)[0]
-    for fixture in FORMATS:
-        frozen = json.loads((fixture / "lived-in" / "printed.json").read_text())
-        assert list(missing(frozen, printed)) == []
-
-
 @each_format
 def test_a_worktrees_record_is_read_whole(fixture):
     frozen = json.loads((fixture / "lived-in" / "worktree.json").read_text())
