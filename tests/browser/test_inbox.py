@@ -107,6 +107,7 @@ def test_what_the_inbox_shows_whole_is_answered_by_key_or_by_button(world, visit
     )
     world.cli("exec", "--device=local", "--", "date", status=3)
     expect(card(visit, "Runs on")).to_contain_text("Stopped after3,600 s")
+    expect(card(visit, "Runs on")).to_contain_text("Outside any session")
     expect(card(visit, "Runs on")).not_to_contain_text("max_output")
     card(visit, "Runs on").get_by_role("button", name="Deny").click()
     visit.sees("Nothing needs you")

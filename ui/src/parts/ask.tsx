@@ -20,16 +20,23 @@ interface HeadProps {
 }
 
 export function AskHead({ link, asked, icon: Sign, deed }: HeadProps) {
-  const session = useQuery(link, "sessions.list", { session: asked.session }).data?.[0];
+  const { data, error } = useQuery(link, "sessions.list", { session: asked.session });
+  const session = data?.[0];
+  // As for a remote run that was typed at a terminal.
+  const hasNone = error?.code === "not_found";
   return (
     <div class="ask-head">
       <Sign size={16} aria-hidden />
       <strong>
-        {asText(session?.agent ?? "An agent")} {deed}
+        {asText(session?.agent ?? (hasNone ? "A program" : "An agent"))} {deed}
       </strong>
-      <a class="clip" href={address("sessions", link, asked.session)}>
-        {asText(session?.title || `Session ${asked.session}`)}
-      </a>
+      {hasNone ? (
+        <span class="clip">Outside any session</span>
+      ) : (
+        <a class="clip" href={address("sessions", link, asked.session)}>
+          {asText(session?.title || `Session ${asked.session}`)}
+        </a>
+      )}
       <StationTag link={link} />
       <Ago time={asked.since} />
     </div>
