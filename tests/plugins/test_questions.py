@@ -137,7 +137,8 @@ def test_an_answer_out_of_bounds_leaves_the_question_open(desk, schema, wrong, w
         ({"type": "integer", "default": 0}, {"f": ""}, {"f": 0}),
         ({"type": "integer", "default": 0}, {"f": "7"}, {"f": 7}),
         (SEVERAL | {"default": ["b"]}, {}, {"f": ["b"]}),
-        (SEVERAL | {"default": ["b"]}, {"f": []}, {}),
+        (SEVERAL | {"default": ["b"]}, {"f": []}, {"f": []}),
+        ({"enum": ["10", "20"], "default": "2"}, {}, {}),
         ({"enum": ["a"], "default": "no option"}, {}, {}),
         ({"type": "integer", "maximum": 1, "default": 2}, {}, {}),
         ({"default": {"no": "value"}}, {}, {}),
@@ -223,6 +224,14 @@ def test_a_value_that_does_not_fit_is_refused(field, typed, why):
         read_values([Field(id="f", title="F", **field)], {"f": typed})
 
 
+def test_an_other_field_that_has_a_default_stays_a_field(desk):
+    properties = {"db": {"enum": ["a"]}, "db_custom": {"title": "Other", "default": "b"}}
+    desk.open()
+    desk.prints(elicit(schema={"properties": properties}))
+    desk.send(Answer(question(desk)))
+    assert told(desk) == [{"action": "accept", "content": {"db_custom": "b"}}]
+
+
 def test_a_secret_reaches_the_asker_but_no_hook_and_no_fact(hooked):
     hooked.hooks(hook("h", "guard", "prompt"))
     asker = inquire(hooked, Field(id="key", title="Key", secret=True))
@@ -240,10 +249,11 @@ def test_only_ones_own_words_pass_the_hooks_for_prompts(hooked):
         Field(id="db", title="", options=DBS),
         Field(id="note", title=""),
         Field(id="tags", title="", type="array", options=DBS, other=True),
+        Field(id="host", title="", default="theirs"),
     )
     typed = {"db": "pg", "note": "mine", "tags": ["pg", "own"]}
     answered = hooked.send(Answer(question(hooked), typed))
-    passed = {"db": "pg", "note": "mine h", "tags": ["pg", "own h"]}
+    passed = {"db": "pg", "note": "mine h", "tags": ["pg", "own h"], "host": "theirs"}
     assert (asker.result().values, answered.values) == (passed, passed)
 
 

@@ -15,12 +15,13 @@ _BLANK: tuple[Value | None, ...] = (None, "", [])
 
 
 def vet_default(field: Field) -> Field:
-    """Drops one that would be refused as an answer, and a secret, which no fact may hold."""
+    """Drops one that is no answer as it stands, and a secret, which no fact may hold."""
     bare = replace(field, default=None)
     if field.default is not None and not field.secret:
         with suppress(Refused):
-            read = read_values([bare], {field.id: field.default})
-            return replace(field, default=read.get(field.id))
+            # A person may give an option by its number or label. An agent means the value itself.
+            if read_values([bare], {field.id: field.default}) == {field.id: field.default}:
+                return field
     return bare
 
 
@@ -31,9 +32,10 @@ def read_values(fields: list[Field], given: dict[str, Value]) -> dict[str, Value
     if sum(len(str(value).encode()) for value in given.values()) > PROMPT_BYTES:
         raise _mistake(f"The answer is larger than the limit of {PROMPT_BYTES >> 20} MiB.")
     values = {f.id: _read(f, given[f.id]) for f in fields if given.get(f.id) not in _BLANK}
-    for field in fields:  # An empty list is a choice of none of the options.
-        if field.default is not None and given.get(field.id) in (None, ""):
-            values[field.id] = field.default
+    for field in fields:
+        if field.default is not None and field.id not in values:
+            is_unticked = field.type == "array" and given.get(field.id) == []
+            values[field.id] = [] if is_unticked else field.default
     for field in fields:
         if field.required and values.get(field.id, []) == []:
             raise _mistake(f"`{field.id}` ({field.title}) needs an answer.", _choices(field))
@@ -44,9 +46,12 @@ def read_values(fields: list[Field], given: dict[str, Value]) -> dict[str, Value
 
 def free_texts(field: Field, value: Value | None) -> list[str]:
     """The parts of an answer that are the person's own words."""
-    offered = {option.value for option in field.options}
-    parts = value if isinstance(value, list) else [value]
-    return [part for part in parts if isinstance(part, str) and part not in offered]
+    offered = {*(option.value for option in field.options), *_parts(field.default)}
+    return [part for part in _parts(value) if isinstance(part, str) and part not in offered]
+
+
+def _parts(value: Value | None) -> list[Value | None]:
+    return [*value] if isinstance(value, list) else [value]
 
 
 def _read(field: Field, value: Value) -> Value:

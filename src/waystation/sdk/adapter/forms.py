@@ -94,7 +94,7 @@ def _fold(fields: dict[str, Field]) -> dict[str, Other]:
 
 def _is_for_other_words(field: Field) -> bool:
     is_plain = field.type == "string" and not (field.options or field.required or field.secret)
-    return is_plain and field.title.partition(":")[0] == "Other"
+    return is_plain and not field.default and field.title.partition(":")[0] == "Other"
 
 
 def _field(name: str, schema: _Property, required: bool) -> Field:
