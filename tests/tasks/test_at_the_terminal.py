@@ -59,9 +59,10 @@ def test_a_reviewer_that_the_caller_cannot_start_is_named_before_any_work(shared
 
     (own := shared.root / "own-bin").mkdir()
     (own / "critic").symlink_to("/bin/false")
-    held = project.run(*work, env={"PATH": f"{own}:{shared.env['PATH']}"}, status=3)
-    assert "critic gave no verdict" in str(held["hold"])
-    project.task("cancel", held["task"], status=None)
+    for entry in (own, "in/the/worktree"):
+        held = project.run(*work, env={"PATH": f"{entry}:{shared.env['PATH']}"}, status=3)
+        assert "critic gave no verdict" in str(held["hold"])
+        project.task("cancel", held["task"], status=None)
 
 
 def test_ctrl_c_leaves_the_task_running_and_a_script_can_see_it_through(shared, project):

@@ -29,15 +29,21 @@ def inspect(
     if proposes:
         find_gh(git)
         find_remote(git, target)
-    for program, advice in programs.items():
-        if shutil.which(program, path=git.variables.get("PATH")) is None:
-            raise _invalid(f"The program `{program}` was not found.", advice)
+    _require_installed(programs)
     below = os.path.relpath(os.path.realpath(folder), top)
     found = {"checkout": top, "git_dir": git_dir, "below": "" if below == "." else below}
     for name in (*found.values(), target):
         if name != name.encode(errors="replace").decode():
             raise _invalid(f"The name `{spell(name)}` is not UTF-8.", "Rename it.")
     return found | {"target": target}
+
+
+def _require_installed(programs: dict[str, str]) -> None:
+    if not all(map(os.path.isabs, os.get_exec_path())):
+        return  # One may come to be in the worktree, as in `node_modules/.bin`.
+    for program, advice in programs.items():
+        if shutil.which(program) is None:
+            raise _invalid(f"The program `{program}` was not found.", advice)
 
 
 def _locate(folder: str) -> tuple[str, str]:
