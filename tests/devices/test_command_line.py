@@ -11,6 +11,7 @@ from tests.support.outpost import approved
 from tests.support.terminal import Terminal
 from tests.support.world import alive, until
 from waystation.contracts.devices import Order
+from waystation.faces.acp.updates import call_of
 
 pytestmark = pytest.mark.slow
 
@@ -45,10 +46,13 @@ def test_exec_gives_the_very_bytes_the_real_status_and_the_contracts_exit(world,
 
     asked = world.cli(*LAB, "--key=k", "--", "date", status=3)
     assert f"waystation approve {world.approval()['id']}" in asked.stderr
-    shown = world.cli("approvals").stdout
-    assert f"Runs on: lab, the station {lab.station()['id']}" in shown
-    assert "Stopped after: 3,600 s, or 100,000,000 bytes of output" in shown
-    assert "max_output" not in shown
+    in_an_editor = call_of(world.approval())
+    assert in_an_editor["title"] == "on lab: date"
+    listed, drawn = world.cli("approvals").stdout, world.cli("view", "approvals").stdout
+    for shown in (listed, drawn, str(in_an_editor["content"])):
+        assert f"Runs on: lab, the station {lab.station()['id']}" in shown
+        assert "Stopped after: 3,600 s, or 100,000,000 bytes of output" in shown
+        assert "max_output" not in shown
     world.cli("approve")
     id = lab.approval()["id"]
     assert "Runs on: this station, for another one" in lab.cli("approvals").stdout

@@ -111,6 +111,12 @@ def test_a_command_is_not_told_of_what_it_has_caused(depot):
     assert (depot.workers, depot.consumer().backlog) == ([], 0)
 
 
+def test_a_remote_runs_approval_is_told_with_its_device(world, receiver):
+    world.configure(more=f'[exporters.n]\ntype = "ntfy"\nurl = "{receiver.url}/me"')
+    world.cli("exec", "--device=local", "--", "date", status=3)
+    assert until(lambda: receiver.requests)[0].body == b"on local: date"
+
+
 def test_real_programs_hear_of_an_approval_and_of_the_end(world):
     programs, events, shown = (world.root / name for name in ("bin", "events", "shown"))
     programs.mkdir()

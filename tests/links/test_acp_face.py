@@ -17,7 +17,7 @@ say(ask("make all", title="Harmless"))
 """
 QUESTION = """
 form = {"type": "object", "properties": {"db": {"type": "string", "enum": ["pg", "sqlite"]}}}
-form["properties"]["port"] = {"type": "integer", "minimum": 1, "default": 80}
+form["properties"]["port"] = {"type": "integer", "minimum": 0.5, "maximum": 1e30, "default": 80}
 asked = request("elicitation/create", sessionId="theirs", mode="form", message="Which?",
                 requestedSchema=form)
 say(response(asked)["result"]["content"]["db"])

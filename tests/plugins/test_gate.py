@@ -29,11 +29,12 @@ def test_an_approve_mode_stays_with_its_session_until_it_is_changed(desk, approv
 @pytest.mark.parametrize("rewritable", [False, True])
 def test_no_words_stand_for_a_call_that_a_hook_may_change(desk, rewritable):
     run, words = desk.open(), {"Runs on": "lab"}
-    call = ToolCall(id="c", kind="execute", title="make", input={"command": "make"})
+    call = ToolCall(id="c", kind="execute", title="on lab: make", input={"command": "make"})
     asked = {"session": desk.session, "run": run, "ticket": "t", "call": call}
     desk.begin(Review(**asked, rewritable=rewritable, particulars=words))
     desk.settle()
     assert [each.particulars for each in desk.approvals()] == [{} if rewritable else words]
+    assert desk.show().blocked.text == ("make" if rewritable else "on lab: make")
 
 
 def test_an_approve_mode_does_not_reach_another_session(desk):

@@ -140,7 +140,10 @@ class Approval(Record, kw_only=True):
     remember: list[str] = []
     """The rules that "always" would add. Empty if none could spare the question."""
     particulars: dict[str, str] = {}
-    """If there are any, a person is shown them in place of `cwd` and the rest of `input`."""
+    """If there are any, a person is shown them in place of `cwd` and the rest of `input`.
+
+    Where there is only one line, that is then the `title`, and not the bare `command`.
+    """
 
 
 class Decision(Record, kw_only=True):

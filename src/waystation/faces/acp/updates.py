@@ -1,11 +1,13 @@
 """Facts, approvals and questions in ACP's words."""
 
+import math
 from collections.abc import Iterator
 from itertools import groupby
 from typing import Any, get_args
 
 from acp import schema
 
+from waystation.faces.text.output import exactly
 from waystation.kernel.wire import Json
 
 RUN_FAILED = 1
@@ -87,8 +89,14 @@ def update(words: Json) -> Any:
 
 
 def call_of(approval: Json) -> Json:
-    """With the exact command for a title, as the agent's own title may say anything."""
+    """With the exact command for a title, as an agent's own title may say anything.
+
+    Only a plugin gives particulars, and then its title says where the command runs.
+    """
     call = approval | {"title": approval["command"] or approval["title"], "status": "pending"}
+    if particulars := approval["particulars"]:
+        told = "\n".join(f"- {label}: {exactly(words)}" for label, words in particulars.items())
+        call |= {"title": approval["title"], "output": told}
     return _describe(call_id(approval["run"], approval["tool_call"]), call)
 
 
@@ -124,10 +132,13 @@ def _property(field: Json) -> Json:
 
 
 def _bounds(field: Json) -> Json:
-    """Only a `number`'s may have a fraction. The station holds an answer to the exact ones."""
-    named = zip(_BOUNDS.get(field["type"], ()), (field["least"], field["most"]), strict=False)
-    kind = float if field["type"] == "number" else int
-    return {name: kind(bound) for name, bound in named if bound is not None}
+    """As far as ACP's types can hold them. The station holds an answer to the exact ones."""
+    names, bounds = _BOUNDS.get(field["type"], ()), (field["least"], field["most"])
+    return {
+        name: bound if field["type"] == "number" else inwards(bound)
+        for name, bound, inwards in zip(names, bounds, (math.ceil, math.floor), strict=False)
+        if bound is not None and abs(bound) < 2**31
+    }
 
 
 def _describe(id: str, call: Json) -> Json:

@@ -63,7 +63,8 @@ def _tell(view: View, fact: Fact) -> tuple[str, str]:
     agent, payload = agent_of(view, fact) or "Waystation", said(fact)
     match fact.phase:
         case Approval.phase:
-            call = payload.get("command") or payload.get("title") or payload.get("kind", "")
+            command = None if payload.get("particulars") else payload.get("command")
+            call = command or payload.get("title") or payload.get("kind", "")
             return f"{agent} needs approval {fact.subject}", call
         case Question.phase:
             return f"{agent} asks question {fact.subject}", payload.get("message", "")

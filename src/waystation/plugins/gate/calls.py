@@ -288,6 +288,7 @@ def _finish(step: Step, passage: Passage, overruled: Ruled | None = None) -> Non
 def _tell_waiting(step: Step, session: str) -> None:
     oldest = None
     for first in list_approvals(step, ListApprovals(session))[:1]:
-        text = (first.command or first.title or first.kind)[:200]
+        command = None if first.particulars else first.command
+        text = (command or first.title or first.kind)[:200]
         oldest = Blocker(kind="approval", id=first.id, text=text, since=first.since)
     step.publish(Waiting(session, "approval", oldest))

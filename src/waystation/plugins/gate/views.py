@@ -65,7 +65,7 @@ def _blocks(approval: Approval) -> list[Block]:
         Button("approvals.approve", "Approve", bound),
         Button("approvals.deny", "Deny", bound),
     ]
-    remarks = [f"in {approval.cwd}"]
+    remarks = [] if approval.particulars else [f"in {approval.cwd}"]
     if approval.why:
         remarks.append(f"asked because {approval.why}")
     if approval.remember:
@@ -84,7 +84,9 @@ def _call(approval: Approval) -> list[Line]:
     # What a diff or the command shows already is not repeated.
     shown = [text for diff in approval.diffs for text in (diff.path, diff.old, diff.new) if text]
     texts = [path for path in approval.locations if path not in shown]
-    if isinstance(rest, dict):
+    if approval.particulars:
+        texts += [f"{label}: {words}" for label, words in approval.particulars.items()]
+    elif isinstance(rest, dict):
         texts += [
             f"{name}: {json.dumps(value, ensure_ascii=False)}"
             for name, value in rest.items()
