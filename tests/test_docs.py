@@ -1,16 +1,21 @@
 """The manual's links lead somewhere, and its examples work."""
 
+import asyncio
+import os
 import re
+import subprocess
 import sys
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import pytest
 
 from tests.support.receiver import Receiver
 from tests.support.world import until
 from waystation.plugins import capabilities
+from waystation.runtime import Agent, ScriptedModel, call
 from waystation.sdk import Harness
 from waystation.sdk.host import InProcessHost
 from waystation.station.config import Config
@@ -63,6 +68,17 @@ def test_the_example_plugin_passes_its_own_test(tmp_path):
     plugin_examples()["test_a_pot_boils_through_a_crash"](tmp_path)
 
 
+def test_the_example_tool_pays_once_and_refuses_too_much():
+    names = {"payments": AsyncMock(**{"refund.return_value": "Paid."})}
+    exec(*blocks(ROOT / "docs" / "tools.md", "python"), names)
+    calls = [call("refund", order="7", cents=cents) for cents in (500, 50_000)]
+    agent = Agent(ScriptedModel(*calls, "Done."), tools=[names["refund"]], approve="all")
+    assert asyncio.run(agent.run("Refund it.")).text == "Done."
+    [paid] = names["payments"].refund.call_args_list
+    assert paid.args == ("7", 500)
+    assert paid.kwargs["idempotency_key"]
+
+
 def test_the_example_fetch_carries_its_secret(tmp_path):
     names, receiver = plugin_examples(), Receiver()
     ci = InProcessHost(names["ci"])
@@ -85,6 +101,24 @@ def test_the_five_minutes_lead_to_a_running_plugin(world):
     printed += world.cli("-ec", reloading, program=["bash"]).stdout
     promised = ["1 passed", *re.findall(r"# (.*)", installing + reloading)]
     assert [each for each in promised if each not in printed] == []
+
+
+@pytest.mark.real
+@pytest.mark.long
+def test_the_example_component_is_built_from_python_and_runs(world):
+    page, folder = ROOT / "docs" / "wasm.md", world.folder / "tiny"
+    world.cli("plugin", "new", "tiny", "--host=wasm")
+    (folder / "app.py").write_text(*blocks(page, "python"))
+    tools = ["pip", "install", "-q", "--target", world.root / "tools", "componentize-py==0.25.*"]
+    subprocess.run([os.environ["UV"], *tools, "--python", sys.executable], check=True)
+    found = {"PATH": f"{world.root}/tools/bin:{world.env['PATH']}"}
+    found["PYTHONPATH"] = str(world.root / "tools")
+    building = blocks(page, "sh")[-1].partition("\n")[2]
+    world.cli("-ec", building, program=["bash"], cwd=folder, env=found)
+    manifest = folder / "plugin.toml"
+    manifest.write_text(manifest.read_text().replace("plugin.wat", "plugin.wasm"))
+    world.cli("plugin", "install", folder, "--yes")
+    assert world.json("call", "tiny.hello", '{"name": "Ada"}') == "Hello, Ada! Visit 1."
 
 
 def test_the_python_client_example_runs_a_command(world):

@@ -1,11 +1,20 @@
 """Webhooks from a real station, through kills, outages and the `outbox` command."""
 
+from pathlib import Path
+
 import pytest
-from standardwebhooks import Webhook
+import standardwebhooks
 
 from tests.support.files import contents
 from tests.support.receiver import HANG, SECRET
 from tests.support.world import alive, until
+
+
+def verified_as_the_manual_says(request):
+    page = (Path(__file__).parents[2] / "docs" / "exporters.md").read_text()
+    names = {"standardwebhooks": standardwebhooks, "secret": SECRET, "request": request}
+    exec(page.split("```python")[1].split("```")[0], names)
+    return names["event"]
 
 
 def consumer(world):
@@ -34,7 +43,7 @@ def test_a_receiver_that_is_down_through_three_kills_gets_every_event_in_order(
     world.cli("outbox", "retry")
     until(lambda: consumer(world)["backlog"] == 0)
 
-    events = [Webhook(SECRET).verify(each.body, dict(each.headers)) for each in receiver.requests]
+    events = list(map(verified_as_the_manual_says, receiver.requests))
     assert [event["type"] for event in events] == [
         "session.opened",
         "run.started",
