@@ -30,6 +30,8 @@ class Printed:
 
     def check(self):
         lost = list(losses(self._frozen, self._today))
+        emptied = (name for name, shape in self._today.items() if not shape)
+        lost += filter(self._frozen.get, emptied)
         assert not lost, "\n".join(["A program that reads these would break:", *lost])
         merged = merge(self._frozen, self._today)
         if os.environ.get("FREEZE_PRINTED"):
