@@ -103,7 +103,7 @@ def test_what_the_inbox_shows_whole_is_answered_by_key_or_by_button(world, visit
     assert world.finish(asker)["text"] == (
         '{"action": "accept", "content": '
         '{"db": "SQLite", "parts": ["a, b"], "pool": 8, "seed": false, "name": "shop", '
-        '"port": 5432}}'
+        '"port": 5432, "logs": []}}'
     )
     world.cli("exec", "--device=local", "--", "date", status=3)
     expect(card(visit, "Runs on")).to_contain_text("Stopped after3,600 s")
