@@ -2,6 +2,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests.support.task_world import Project, prompt
+from waystation.station.callers import _user
 
 pytestmark = pytest.mark.real
 
@@ -73,7 +74,7 @@ def test_a_line_comment_reaches_the_agent_and_an_accepted_change_lands(world, br
     assert project.titles() == ["Add the tax", "By hand"]
     assert project.git("show", "main:cart.py") == "price = 1\ntax = 2\n# Of the price."
     visit.go(f"#/inbox/local/{task}")
-    visit.sees("This task was accepted by ")
+    visit.sees(f"This task was accepted by {_user()} (through HTTP")
 
     visit.tab("Audit").click()
     ending = page.get_by_role("row", name=f"task.ended worker of {task}")
