@@ -170,3 +170,6 @@ def test_a_notification_leads_to_its_approval_where_one_tap_answers_it(world, br
         world.cli("deny", old)
         visit.go(f"#/inbox/{world.json('link', 'ls')[0]['identity']}/{old}")
         visit.sees("This approval was denied by user:")
+
+        world.cli("exec", "--device=local", "--", "date", status=3)
+        until(lambda: "on local: date" in str(visit.page.evaluate(SHOWN)), "news of the remote run")

@@ -7,6 +7,7 @@ from typing import Any, get_args
 
 from acp import schema
 
+from waystation.faces.text.asks import headline
 from waystation.faces.text.output import exactly
 from waystation.kernel.wire import Json
 
@@ -89,14 +90,8 @@ def update(words: Json) -> Any:
 
 
 def call_of(approval: Json) -> Json:
-    """With the exact command for a title, as an agent's own title may say anything.
-
-    Only a plugin gives particulars, and then its title says where the command runs.
-    """
-    call = approval | {"title": approval["command"] or approval["title"], "status": "pending"}
-    if particulars := approval["particulars"]:
-        told = "\n".join(f"- {label}: {exactly(words)}" for label, words in particulars.items())
-        call |= {"title": approval["title"], "output": told}
+    told = (f"- {label}: {exactly(words)}" for label, words in approval["particulars"].items())
+    call = approval | {"title": headline(approval), "status": "pending", "output": "\n".join(told)}
     return _describe(call_id(approval["run"], approval["tool_call"]), call)
 
 

@@ -20,6 +20,7 @@ from waystation.faces.cli import commands, declare
 from waystation.faces.cli.context import Context, argument, examples
 from waystation.faces.cli.prompting import PRESETS
 from waystation.faces.cli.sessions import RECENT
+from waystation.faces.text.asks import headline
 from waystation.faces.text.fields import Shape
 from waystation.faces.text.output import one_line
 from waystation.faces.text.session_reports import state_of
@@ -132,7 +133,7 @@ def _runs(prefix: str, _: argparse.Namespace) -> Offers:
 
 
 def _approvals(prefix: str, _: argparse.Namespace) -> Offers:
-    return {a["id"]: a["command"] or a["title"] for a in _ask("gate.approvals")}
+    return {a["id"]: headline(a) for a in _ask("gate.approvals")}
 
 
 def _questions(prefix: str, _: argparse.Namespace) -> Offers:

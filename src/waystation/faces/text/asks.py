@@ -54,6 +54,15 @@ def describe_approval(approval: Json) -> list[Line]:
     return [(exactly(text), style) for text, style in lines]
 
 
+def headline(approval: Json) -> str:
+    """The exact command, as an agent's own title may say anything.
+
+    Only a plugin gives particulars, and then its title says where the command runs.
+    """
+    command = None if approval["particulars"] else approval["command"]
+    return str(command or approval["title"])
+
+
 def diff_lines(diff: Json, cwd: str) -> list[Line]:
     hunks = list(difflib.unified_diff(_lines(diff["old"] or ""), _lines(diff["new"])))[2:]
     heading = diff["path"].removeprefix(f"{cwd}/") + (_NEW if diff["old"] is None else "")

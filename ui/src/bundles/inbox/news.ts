@@ -30,8 +30,10 @@ async function noticeOf(app: App, item: Item): Promise<Notice> {
   if (item.kind === "question") {
     return { tag, title: `${agent} asks`, body: item.question.message, href };
   }
-  const { command, locations, title } = item.approval;
-  const body = command ?? (locations.join("\n") || title);
+  const { command, locations, particulars, title } = item.approval;
+  // With particulars, the title says where the command runs.
+  const plain = command ?? (locations.join("\n") || title);
+  const body = Object.keys(particulars).length ? title : plain;
   return { tag, title: `${agent} ${deedOf(item.approval)}`, body, href };
 }
 
